@@ -1,0 +1,33 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(REQUIRED_CFLAGS) $(OPTIONAL_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat-security -Wvla $(WERROR)
+ARFLAGS = cr
+
+# Everything but main() goes into one archive, which the program and the unit tests link.
+noinst_LIBRARIES = libcore.a
+libcore_a_SOURCES =
+CORE_LIBS = libcore.a $(REQUIRED_LIBS) $(PFM_LIBS) $(OPTIONAL_LIBS) -lm
+LDADD = $(CORE_LIBS)
+
+bin_PROGRAMS = hptop
+hptop_SOURCES = src/cli/main.c
+
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs scripts
+
+include src/base/Makemodule.am
+include src/model/Makemodule.am
+include src/store/Makemodule.am
+include src/query/Makemodule.am
+include src/export/Makemodule.am
+include src/cli/Makemodule.am
+include collectors/Makemodule.am
+include collectors/cgroup/Makemodule.am
+include collectors/tasks/Makemodule.am
+include tests/Makemodule.am

@@ -1,0 +1,17 @@
+/* One line here plugs a collector in. They sample in this order. */
+#include "collectors/collector.h"
+
+#define EACH_COLLECTOR(X) \
+    X(cpu) \
+    X(host) \
+    X(disk) \
+    X(net) \
+    X(tasks) \
+    /* end */
+
+#define DECLARE(name) extern const struct collector name##_collector;
+#define LIST(name) &name##_collector,
+
+EACH_COLLECTOR(DECLARE)
+
+const struct collector *const collectors[] = { EACH_COLLECTOR(LIST) NULL };

@@ -1,0 +1,297 @@
+/* Reads one process from procfs, and decides which of its threads need reading. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/scan.h"
+#include "collectors/tasks/procfs.h"
+
+/* A running process can change its command line and cgroup, but seldom does. */
+#define LABEL_LIFETIME (5 * SECOND)
+
+enum { SEARCHES_BEFORE_KEEPING = 2 };
+
+static char *read_file(struct tasks *tasks, struct process *process, struct kept_file *file,
+                       const char *name)
+{
+    bool keep = file->descriptor_plus_one || recently(tasks, process->ran_pass);
+
+    return host_reread(tasks->host, keep ? file : NULL, "/proc/%d/%s", process->pid, name);
+}
+
+static void close_files(struct tasks *tasks, struct process *process)
+{
+    host_forget(tasks->host, &process->stat);
+    host_forget(tasks->host, &process->status);
+}
+
+void process_free(struct tasks *tasks, struct process *process)
+{
+    ARRAY_EACH(thread, &process->threads)
+        thread_close_files(tasks, thread);
+    close_files(tasks, process);
+    table_remove(tasks->processes.table, process->row);
+    ARRAY_FREE(&process->threads);
+    free(process);
+}
+
+void process_read_cgroup(struct tasks *tasks, struct process *process)
+{
+    struct table *table = tasks->processes.table;
+    int first = tasks->processes.first;
+    char *text = host_reread(tasks->host, NULL, "/proc/%d/cgroup", process->pid);
+    enum state reason = text ? NOT_APPLICABLE : state_of_errno(errno);
+
+    if (text)
+        layout_parse_membership(tasks->layout, text, &tasks->membership);
+    if (text && tasks->membership.cgroup.length) {
+        cell_set_text(table, process->row, first + PROCESS_CGROUP, tasks->membership.cgroup.data);
+        cell_set_text(table, process->row, first + PROCESS_CGROUP_PATHS,
+                      buffer_text(&tasks->membership.paths));
+    } else {
+        cell_set_unknown(table, process->row, first + PROCESS_CGROUP, reason);
+        cell_set_unknown(table, process->row, first + PROCESS_CGROUP_PATHS, reason);
+    }
+}
+
+/* A first thread that has ended shows no memory or command line, while the others live on. */
+static pid_t living_thread(const struct process *process, const struct task_stat *stat)
+{
+    if (stat->state[0] == 'Z')
+        ARRAY_EACH(thread, &process->threads)
+            if (thread->tid != process->pid)
+                return thread->tid;
+    return process->pid;
+}
+
+static void read_cmdline(struct tasks *tasks, const struct process *process, pid_t tid)
+{
+    struct table *table = tasks->processes.table;
+    int column = tasks->processes.first + PROCESS_CMDLINE;
+
+    if (cell_state(table, process->row, column) == UNREAD)
+        cell_set_unknown(table, process->row, column, READ_BLOCKED);
+    errands_add(tasks->cmdlines, table->keys[process->row], "/proc/%d/cmdline", tid);
+}
+
+static bool read_status(struct tasks *tasks, struct process *process, pid_t tid)
+{
+    static const char no_memory[] = "VmRSS 0\nVmSize 0\nRssFile 0\nRssShmem 0\nVmExe 0\nVmSwap 0\n";
+    const struct block *block = &tasks->processes;
+    const char *text = tid == process->pid ? read_file(tasks, process, &process->status, "status")
+                                           : host_read(tasks->host, "/proc/%d/status", tid);
+    const char *users = text ? scan_find(text, "Uid") : NULL;
+    int64_t ids[2];
+
+    if (!text && tid == process->pid && (errno == ESRCH || errno == ENOENT))
+        return false;
+    /* Kernel threads and zombies have no address space. */
+    block_read_keys(block, process->row, TASK_MEMORY,
+                    !text || scan_find(text, "VmSize") ? text : no_memory, NEW_BASELINE);
+    if (users && scan_numbers(users, ids, COUNT_OF(ids)) == COUNT_OF(ids)) {
+        cell_set(block->table, process->row, block->first + PROCESS_UID, ids[1]);
+        cell_set_text(block->table, process->row, block->first + PROCESS_USER,
+                      users_name(&tasks->users, (uid_t)ids[1]));
+    }
+    return true;
+}
+
+static void drop_gone_threads(struct tasks *tasks, struct process *process)
+{
+    size_t kept = 0;
+
+    process->restless = false;
+    ARRAY_EACH(thread, &process->threads) {
+        if (thread->gone) {
+            thread_close_files(tasks, thread);
+            table_remove(tasks->threads.table, thread->row);
+        } else {
+            process->restless |= thread->restless;
+            if (thread != &process->threads.items[kept++])
+                process->threads.items[kept - 1] = *thread;
+        }
+    }
+    process->threads.count = kept;
+}
+
+static void add_thread(struct tasks *tasks, struct process *process, pid_t tid)
+{
+    ARRAY_PUSH(&process->threads, (struct thread){ .tid = tid, .row = NO_ROW });
+    thread_sample(tasks, process, &process->threads.items[process->threads.count - 1],
+                  READ_IF_IT_RAN);
+}
+
+static void add_new_threads(struct tasks *tasks, struct process *process, size_t count)
+{
+    struct map known = { 0 };
+
+    tasks->tids.count = 0;
+    if (count == 1 || tasks->sampling->deadline)
+        ARRAY_PUSH(&tasks->tids, process->pid);
+    else
+        pids_from_folder(&tasks->tids,
+                         host_open_folder(tasks->host, "/proc/%d/task", process->pid));
+    ARRAY_EACH(thread, &process->threads)
+        map_put(&known, KEY(thread->tid, 0));
+    ARRAY_EACH(tid, &tasks->tids)
+        if (!map_find(&known, KEY(*tid, 0)))
+            add_thread(tasks, process, *tid);
+    map_free(&known);
+    drop_gone_threads(tasks, process);
+}
+
+static int64_t unexplained_time(const struct process *process)
+{
+    int64_t time = process->cpu_time;
+
+    ARRAY_EACH(thread, &process->threads)
+        time -= process->has_clock ? thread->runtime : 0;
+    return time;
+}
+
+/* Reads the threads in sight and the restless ones, and if the process ran, its likely runners. */
+static void read_likely_threads(struct tasks *tasks, struct process *process, bool ran,
+                                bool in_sight)
+{
+    const struct focus *focus = tasks->sampling->focus;
+
+    ARRAY_EACH(thread, &process->threads) {
+        if (in_sight && (thread->tid == process->pid ||
+                         focus_has(focus, ENTITY_THREAD, tasks->threads.table->keys[thread->row])))
+            thread_sample(tasks, process, thread, READ_AFRESH);
+        else if (thread->restless || (ran && recently(tasks, thread->ran_pass)))
+            thread_sample(tasks, process, thread, READ_IF_IT_RAN);
+    }
+}
+
+/*
+ * If the likely runners account for every nanosecond of the process's clock, no other thread ran.
+ * One that ran after the clock was read leaves a difference, which only costs a search.
+ */
+static void read_other_threads(struct tasks *tasks, struct process *process, size_t count,
+                               bool sweep)
+{
+    bool explained = process->has_clock && unexplained_time(process) == process->unexplained;
+
+    if (sweep || !explained || count != process->threads.count) {
+        enum reading reading = sweep ? READ_AFRESH
+                               : ++process->searches > SEARCHES_BEFORE_KEEPING
+                                   ? READ_IF_IT_RAN_KEEPING
+                                   : READ_IF_IT_RAN;
+
+        ARRAY_EACH(thread, &process->threads)
+            if (thread->read_pass != tasks->pass)
+                thread_sample(tasks, process, thread, reading);
+    }
+    drop_gone_threads(tasks, process);
+    if (count != process->threads.count)
+        add_new_threads(tasks, process, count);
+    process->unexplained = unexplained_time(process);
+}
+
+/* Spreads the first sweeps evenly, so that every sample does its share of them. */
+static void schedule_sweep(struct tasks *tasks, struct process *process, bool first)
+{
+    int64_t period = MAX(OLDEST_VALUE - 2 * tasks->interval, 1);
+
+    if (first)
+        period = (int64_t)(hash_bytes(0, &process->pid, sizeof process->pid) % (uint64_t)period);
+    process->sweep_due = tasks->sampling->deadline ? 0 : tasks->sampling->start + period;
+    if (!recently(tasks, process->ran_pass))
+        close_files(tasks, process);
+    if (process->searches <= SEARCHES_BEFORE_KEEPING)
+        ARRAY_EACH(thread, &process->threads)
+            if (!recently(tasks, thread->ran_pass))
+                thread_close_files(tasks, thread);
+    process->searches = 0;
+}
+
+static bool place(struct tasks *tasks, struct process *process, int64_t start, int64_t *span)
+{
+    struct table *table = tasks->processes.table;
+    enum life life = tasks_life(tasks, start);
+
+    process->row = table_add(table, KEY(process->pid, start), NO_ROW, life);
+    *span = life == ROW_NEWBORN ? tasks_newborn_span(tasks, start) : NEW_BASELINE;
+    cell_set(table, process->row, tasks->processes.first + PROCESS_PID, process->pid);
+    cell_set(table, process->row, tasks->processes.first + PROCESS_EXITED, false);
+    return process->row != NO_ROW;
+}
+
+struct occasion {
+    int64_t now;
+    bool ran, sweep, in_sight;
+};
+
+/* A change of cgroup moves every thread, so what they had of their own is stale. */
+static void read_labels(struct tasks *tasks, struct process *process, pid_t tid, int64_t now)
+{
+    process_read_cgroup(tasks, process);
+    if (cell_changed(tasks->processes.table, process->row,
+                     tasks->processes.first + PROCESS_CGROUP_PATHS))
+        ARRAY_EACH(thread, &process->threads)
+            thread_read_cgroup(tasks, process, thread);
+    read_cmdline(tasks, process, tid);
+    /* A newborn is usually about to exec, and to be moved. */
+    process->labelled = tasks->processes.table->lives[process->row] == ROW_NEWBORN ? 0 : now;
+}
+
+static bool read_process(struct tasks *tasks, struct process *process, struct occasion occasion)
+{
+    const struct block *block = &tasks->processes;
+    int64_t span = occasion.now - process->confirmed;
+    bool first = process->row == NO_ROW;
+    struct task_stat stat;
+
+    if (!task_stat_parse(read_file(tasks, process, &process->stat, "stat"), &stat))
+        return false;
+
+    int64_t start = stat_field(&stat, STAT_START);
+    if (first ? !place(tasks, process, start, &span)
+              : block->table->keys[process->row].generation != (uint64_t)start)
+        return false;
+    if (occasion.ran && !first)
+        process->ran_pass = tasks->pass;
+    block_read_fields(block, process->row, TASK_STAT, stat.fields, stat.count, span);
+    if (process->has_clock)
+        cell_store(block->table, process->row, block->first + PROCESS_CPU,
+                   process->cpu_time / MICROSECOND, span);
+
+    pid_t tid = living_thread(process, &stat);
+    int64_t program =
+        (int64_t)hash_bytes(stat_field(&stat, STAT_START_CODE), stat.comm, strlen(stat.comm));
+    if (!read_status(tasks, process, tid))
+        return false;
+    if (occasion.sweep || occasion.in_sight || program != process->program ||
+        occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled)
+        read_labels(tasks, process, tid, occasion.now);
+    process->program = program;
+    if (!occasion.sweep)
+        read_likely_threads(tasks, process, occasion.ran, occasion.in_sight);
+    read_other_threads(tasks, process, stat_field(&stat, STAT_THREADS), occasion.sweep);
+    if (occasion.sweep)
+        schedule_sweep(tasks, process, !process->sweep_due);
+    return process->threads.count > 0;
+}
+
+bool process_sample(struct tasks *tasks, struct process *process, bool in_sight)
+{
+    if (process->row == NO_ROW)
+        process->has_clock =
+            tasks->host->own_pids && clock_getcpuclockid(process->pid, &process->clock) == 0;
+
+    int64_t cpu_time = process->has_clock ? clock_read(process->clock) : 0;
+    struct occasion occasion = {
+        .now = sampling_time(tasks->sampling),
+        .ran = !process->has_clock || cpu_time != process->cpu_time,
+        .sweep = tasks->sampling->start >= process->sweep_due,
+        .in_sight = in_sight,
+    };
+
+    process->cpu_time = cpu_time;
+    if (cpu_time < 0 || ((occasion.ran || occasion.sweep || in_sight || process->restless) &&
+                         !read_process(tasks, process, occasion)))
+        return false;
+    process->confirmed = occasion.now;
+    return true;
+}

@@ -1,0 +1,16 @@
+/* One line here adds a command. Help lists them in this order; the first is the default. */
+#include "cli/options.h"
+
+#define EACH_COMMAND(X) \
+    X(screen) \
+    X(dump) \
+    X(list) \
+    X(doctor) \
+    /* end */
+
+#define DECLARE(name) extern const struct command name##_command;
+#define LIST(name) &name##_command,
+
+EACH_COMMAND(DECLARE)
+
+const struct command *const commands[] = { EACH_COMMAND(LIST) NULL };

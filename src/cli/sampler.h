@@ -1,0 +1,31 @@
+/* The sampling thread: collectors to frame to encoder to ring, on an absolute timer. */
+#pragma once
+
+#include "cli/collection.h"
+#include "store/tape.h"
+
+struct sampler;
+
+#define DEFAULT_HISTORY (32 * MIB)
+
+/* Opens the collectors, and takes no sample yet. It will stop by itself as -n and -t say. */
+struct sampler *sampler_create(const struct options *options, struct error *error);
+/* Stops the thread first. */
+void sampler_free(struct sampler *sampler);
+
+/* Only until sampler_start(). */
+const struct schema *sampler_schema(const struct sampler *sampler);
+struct tape *sampler_tape(const struct sampler *sampler);
+
+enum sampler_pace {
+    PACE_EVEN,
+    PACE_EAGER, /* for the screen: a glance comes first, and the first interval is short */
+};
+
+/* Takes the first sample, or glance, and leaves the rest to the thread. */
+bool sampler_start(struct sampler *sampler, enum sampler_pace pace, struct error *error);
+/* Ends the tape, after one more sample if `last_sample`. Waits for that. */
+void sampler_stop(struct sampler *sampler, bool last_sample);
+
+/* Takes over `focus` for the samples to come, and leaves it empty. */
+void sampler_focus(struct sampler *sampler, struct focus *focus);

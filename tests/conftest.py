@@ -1,0 +1,99 @@
+"""Fixtures that clean up after a test, and the rules for which tests run where."""
+
+import itertools
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from guest import relay
+from support import HPTOP, IN_GUEST, as_nobody, program
+from support.cgroups import Cgroup
+from support.terminal import Terminal
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the slow and guest tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = [item for item in items if not IN_GUEST and not config.getoption("--all")
+                and (item.get_closest_marker("guest") or item.get_closest_marker("slow"))]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+    items.sort(key=lambda item: relay.layout_of(item) or "")
+
+
+def pytest_runtest_protocol(item):
+    """Outside the guest, a guest test only reports how it went in there."""
+    return relay.report(item) if relay.layout_of(item) and not IN_GUEST else None
+
+
+@pytest.fixture
+def spawn():
+    """Starts processes that are killed at the end of the test."""
+    started = []
+
+    def start(*command, cgroup=None, unprivileged=False, **options):
+        command = [word if isinstance(word, bytes) else str(word) for word in command]
+        options.setdefault("stdin", subprocess.DEVNULL)
+        started.append(subprocess.Popen(as_nobody(command) if unprivileged else command,
+                                        preexec_fn=cgroup and cgroup.add, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+        for stream in filter(None, (process.stdout, process.stderr)):
+            stream.close()
+
+
+@pytest.fixture
+def workload(spawn):
+    """Starts a program from tests/programs, and waits for it to say that it is ready."""
+    def start(name, *arguments, **options):
+        process = spawn(program(name), *arguments, stdout=subprocess.PIPE, **options)
+        assert process.stdout.readline() == b"ready\n"
+        return process
+
+    return start
+
+
+@pytest.fixture
+def make_cgroup():
+    """Makes cgroups that are removed at the end of the test."""
+    made = []
+    numbers = itertools.count()
+
+    def make(name=None, parent=None, controllers=None):
+        name = name or f"hptop-test-{os.getpid()}-{next(numbers)}"
+        try:
+            made.append(Cgroup(f"{parent.path if parent else ''}/{name}", controllers))
+        except OSError as error:
+            pytest.skip(f"cannot make a cgroup: {error}")
+        if not made[-1].folders:
+            pytest.skip("no suitable cgroup hierarchy is mounted")
+        return made[-1]
+
+    yield make
+    for cgroup in reversed(made):
+        cgroup.remove()
+
+
+@pytest.fixture
+def screen():
+    """Starts hptop, or another command, in a terminal."""
+    opened = []
+    if not shutil.which("tmux"):
+        pytest.skip("needs tmux")
+
+    def start(*arguments, columns=120, lines=30, command=None, unprivileged=False, **environment):
+        command = command or [HPTOP, *arguments]
+        opened.append(Terminal(as_nobody(command) if unprivileged else command, columns, lines, environment))
+        return opened[-1]
+
+    yield start
+    for terminal in opened:
+        terminal.close()
