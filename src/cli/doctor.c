@@ -7,7 +7,7 @@
 bool check_other_users(struct host *host, struct buffer *detail, struct error *error)
 {
     buffer_add_text(detail, "I/O and wchan of every user's tasks");
-    return host_read(host, "/proc/1/io") ||
+    return host_read(host, "/proc/2/io") || host_read(host, "/proc/1/io") ||
            fail(error, "I/O and wchan of other users' tasks are unknown; run as root, or with "
                        "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
 }

@@ -27,7 +27,7 @@ def program(name):
 
 
 def as_nobody(command):
-    """The command as an ordinary user. It is opened first, as that user may not reach its folder."""
+    """The command as an ordinary user, who may be unable to reach it by its path."""
     if os.geteuid() != 0:
         return list(command)
     script = (f'exec 9<"$0"; exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups '
