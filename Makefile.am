@@ -29,5 +29,6 @@ include src/export/Makemodule.am
 include src/cli/Makemodule.am
 include collectors/Makemodule.am
 include collectors/cgroup/Makemodule.am
+include collectors/stacks/Makemodule.am
 include collectors/tasks/Makemodule.am
 include tests/Makemodule.am
