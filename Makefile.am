@@ -19,7 +19,7 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs scripts
+EXTRA_DIST = LICENSE README.md bench docs scripts
 
 include src/base/Makemodule.am
 include src/model/Makemodule.am
@@ -28,6 +28,7 @@ include src/query/Makemodule.am
 include src/export/Makemodule.am
 include src/cli/Makemodule.am
 include collectors/Makemodule.am
+include collectors/bpf/Makemodule.am
 include collectors/cgroup/Makemodule.am
 include collectors/stacks/Makemodule.am
 include collectors/tasks/Makemodule.am
