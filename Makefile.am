@@ -31,5 +31,6 @@ include collectors/Makemodule.am
 include collectors/bpf/Makemodule.am
 include collectors/cgroup/Makemodule.am
 include collectors/stacks/Makemodule.am
+include collectors/ftrace/Makemodule.am
 include collectors/tasks/Makemodule.am
 include tests/Makemodule.am
