@@ -26,11 +26,13 @@ include src/model/Makemodule.am
 include src/store/Makemodule.am
 include src/query/Makemodule.am
 include src/export/Makemodule.am
+include src/libhptop/Makemodule.am
 include src/cli/Makemodule.am
 include collectors/Makemodule.am
 include collectors/bpf/Makemodule.am
 include collectors/cgroup/Makemodule.am
 include collectors/stacks/Makemodule.am
 include collectors/ftrace/Makemodule.am
+include collectors/perf/Makemodule.am
 include collectors/tasks/Makemodule.am
 include tests/Makemodule.am
