@@ -6,6 +6,7 @@
     X(host) \
     X(disk) \
     X(net) \
+    X(cgroups) \
     X(tasks) \
     /* end */
 
