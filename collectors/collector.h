@@ -21,6 +21,7 @@ struct setup {
     struct frame *frame;
     const struct cgroup_layout *layout;
     int64_t interval;
+    const char *events; /* the perf events to count, or NULL; only valid during open() */
 };
 
 struct sampling {
@@ -64,6 +65,9 @@ struct collector {
     /* False says what is missing from this sample, and why. It is called again all the same. */
     bool (*sample)(void *state, struct sampling *sampling, struct error *error);
     void (*close)(void *state);
+
+    /* Optional: called before a sample, at the only time when the schema may still grow. */
+    void (*prepare)(void *state, const struct focus *focus);
 
     /* Optional: between samples, drain() is called whenever the descriptor is readable. */
     int (*descriptor)(void *state);

@@ -104,6 +104,10 @@ struct collection *collection_open(const struct options *options, const char *on
 {
     if (!check_names(&options->with, error) || !check_names(&options->without, error))
         return NULL;
+    if (options->events.data && words_find(&options->without, "perf") >= 0) {
+        fail_usage(error, "-e needs the perf collector, which --without switches off");
+        return NULL;
+    }
 
     struct host *host =
         options->snapshots ? host_open_snapshots(options->snapshots, error) : host_open(error);
@@ -122,6 +126,9 @@ struct collection *collection_open(const struct options *options, const char *on
                         .frame = frame,
                         .layout = collection->layout,
                         .interval = options->delay ? options->delay : DEFAULT_DELAY };
+    collection->setup.events = options->events.data;
+    if (!options->events.data && words_find(&options->with, "perf") >= 0)
+        collection->setup.events = "default";
     if (open_sources(collection, options, only, error))
         return collection;
     collection_close(collection);
@@ -212,6 +219,13 @@ static struct sampling begin(const struct collection *collection, const struct f
                               .previous = collection->previous,
                               .batch = now,
                               .grain = MIN(collection->setup.interval, SECOND) / 1000 };
+}
+
+void collection_prepare(struct collection *collection, const struct focus *focus)
+{
+    ARRAY_EACH(source, &collection->sources)
+        if (source->state && source->collector->prepare)
+            source->collector->prepare(source->state, focus);
 }
 
 void collection_sample(struct collection *collection, const struct focus *focus)

@@ -23,6 +23,8 @@ void collection_close(struct collection *collection);
 struct frame *collection_frame(const struct collection *collection);
 struct host *collection_host(const struct collection *collection);
 
+/* Lets the collectors add the metrics that `focus` asks for. Call it on the settled frame. */
+void collection_prepare(struct collection *collection, const struct focus *focus);
 /* Brings the frame and its stamp up to date, but for the sequence. `focus` may be NULL. */
 void collection_sample(struct collection *collection, const struct focus *focus);
 /* The same, but quick rather than whole, and no baseline for the next. */

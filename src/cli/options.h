@@ -57,7 +57,7 @@ struct options {
 /* Lists of shared options, for struct command. */
 #define TARGET_OPTIONS "cgroup,pid,tid,comm,user,"
 #define VIEW_OPTIONS "view,sort,columns,filter,tree,sum-by,"
-#define SAMPLING_OPTIONS "delay,with,without,snapshots,"
+#define SAMPLING_OPTIONS "delay,events,with,without,snapshots,"
 #define OUTPUT_OPTIONS "format,output,"
 
 struct command {

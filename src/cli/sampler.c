@@ -119,6 +119,7 @@ static void take_sample(struct sampler *sampler, bool glance)
     struct frame *frame = collection_frame(sampler->collection);
 
     take_focus(sampler);
+    collection_prepare(sampler->collection, &sampler->focus);
     encoder_prepare(sampler->encoder, frame);
     if (glance)
         collection_glance(sampler->collection);

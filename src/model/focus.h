@@ -10,6 +10,7 @@ struct focus {
     struct map rows[ENTITY_COUNT]; /* the keys of the rows in sight */
     struct words columns;          /* ON_DEMAND columns that are wanted for every row */
     char *cgroup;                  /* the path attached to */
+    char *events;                  /* perf events to count besides those of -e */
 };
 
 static inline bool focus_has(const struct focus *focus, enum entity entity, struct key key)
@@ -28,4 +29,5 @@ static inline void focus_free(struct focus *focus)
         map_free(&focus->rows[entity]);
     words_free(&focus->columns);
     replace_text(&focus->cgroup, NULL);
+    replace_text(&focus->events, NULL);
 }

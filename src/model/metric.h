@@ -62,6 +62,7 @@ enum metric_flag {
     JITTERS = 1 << 1,   /* a counter that can fall a little, which counts as no growth */
     WRAPS_32 = 1 << 2,  /* a counter that the kernel prints in 32 bits */
     ON_DEMAND = 1 << 3, /* costly, so read only for the rows and columns in sight */
+    REQUESTED = 1 << 4, /* exists because the user asked for it, so it joins the usual columns */
 };
 
 /* Scales. The last two are replaced by this machine's when a metric joins a schema. */

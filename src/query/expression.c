@@ -68,12 +68,22 @@ void expression_free(struct expression *expression)
     free(expression);
 }
 
+/* Any punctuation stands for an underscore, so that an event's name finds its column. */
+static bool spells(const char *typed, const char *name)
+{
+    for (; *typed && *name; typed++, name++)
+        if (tolower((unsigned char)*typed) != tolower((unsigned char)*name) &&
+            !(*name == '_' && ispunct((unsigned char)*typed)))
+            return false;
+    return *typed == *name;
+}
+
 int vocabulary_find(struct vocabulary names, const char *name, struct error *error)
 {
     struct nearest nearest = { .typed = name };
 
     for (size_t i = 0; i < names.count; i++)
-        if (strcasecmp(names.columns[i].name, name) == 0)
+        if (spells(name, names.columns[i].name))
             return (int)i;
     for (size_t i = 0; error && i < names.count; i++)
         nearest_offer(&nearest, names.columns[i].name);

@@ -78,12 +78,22 @@ static void show_defaults(struct query *query, bool all)
     }
 }
 
+static void show_requested(struct query *query)
+{
+    struct vocabulary names = catalog_names(query->catalog);
+
+    for (size_t column = 0; column < names.count; column++)
+        if (names.columns[column].flags & REQUESTED)
+            show(query, (int)column);
+}
+
 /* A long text that ends the default columns stays last when more are added. */
 static bool show_more(struct query *query, const char *list, bool all, struct error *error)
 {
     show_defaults(query, all);
 
     size_t count = query->columns.count;
+    show_requested(query);
     if (!show_list(query, list, error))
         return false;
     if (count && !all) {
