@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "store/encoder.h"
 #include "store/ring.h"
 
 #define EAGER_INTERVAL (400 * MILLISECOND)
@@ -17,9 +16,7 @@ enum { LARGEST_CHUNK = 2 << 20, CHUNKS_PER_RING = 8 };
 
 struct sampler {
     struct collection *collection;
-    struct encoder *encoder;
     struct ring *ring;
-    struct buffer records;
     struct focus focus;
     enum sampler_pace pace;
     int64_t interval, intervals_left;
@@ -27,6 +24,10 @@ struct sampler {
     int timer, bell;
     pthread_t thread;
     bool running;
+
+    pthread_mutex_t writing; /* over these, and over appending to the ring */
+    struct encoder *encoder;
+    struct buffer records;
 
     pthread_mutex_t lock; /* over these requests from other threads */
     struct focus next_focus;
@@ -46,12 +47,13 @@ struct sampler *sampler_create(const struct options *options, struct error *erro
     size_t history = options->history ? options->history : DEFAULT_HISTORY;
 
     pthread_mutex_init(&sampler->lock, NULL);
+    pthread_mutex_init(&sampler->writing, NULL);
     sampler->interval = options->delay ? options->delay : DEFAULT_DELAY;
     if (options->time && !options->delay)
         sampler->interval = CLAMP(options->time, SHORTEST_INTERVAL, sampler->interval);
     sampler->intervals_left = intervals_wanted(options, sampler->interval);
-    sampler->encoder =
-        encoder_create(FRAMES_PER_CHUNK, MIN(history / CHUNKS_PER_RING, LARGEST_CHUNK));
+    sampler->encoder = encoder_create((struct chunk_limits){
+        .frames = FRAMES_PER_CHUNK, .bytes = MIN(history / CHUNKS_PER_RING, LARGEST_CHUNK) });
     sampler->bell = bell_create(error);
     sampler->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
     if (sampler->timer < 0)
@@ -79,6 +81,7 @@ void sampler_free(struct sampler *sampler)
     if (sampler->bell >= 0)
         close(sampler->bell);
     pthread_mutex_destroy(&sampler->lock);
+    pthread_mutex_destroy(&sampler->writing);
     free(sampler);
 }
 
@@ -102,6 +105,51 @@ void sampler_focus(struct sampler *sampler, struct focus *focus)
     *focus = (struct focus){ 0 };
 }
 
+void sampler_limit_chunks(struct sampler *sampler, struct chunk_limits limits)
+{
+    encoder_limit(sampler->encoder, limits);
+}
+
+void sampler_listen(struct sampler *sampler, int bell)
+{
+    ring_listen(sampler->ring, bell);
+}
+
+void sampler_cut(struct sampler *sampler)
+{
+    pthread_mutex_lock(&sampler->writing);
+    encoder_cut(sampler->encoder);
+    pthread_mutex_unlock(&sampler->writing);
+}
+
+static void publish(struct sampler *sampler)
+{
+    ring_append(sampler->ring, sampler->records.data, sampler->records.length);
+    buffer_clear(&sampler->records);
+}
+
+void sampler_add(struct sampler *sampler, enum record_type type, const struct buffer *payload)
+{
+    pthread_mutex_lock(&sampler->writing);
+    encoder_add(sampler->encoder, type, payload, &sampler->records);
+    publish(sampler);
+    pthread_mutex_unlock(&sampler->writing);
+}
+
+void sampler_note(struct sampler *sampler, const struct note *note)
+{
+    struct buffer payload = { 0 };
+
+    note_write(&payload, note);
+    sampler_add(sampler, RECORD_NOTE, &payload);
+    buffer_free(&payload);
+}
+
+void sampler_mark(struct sampler *sampler, const char *text)
+{
+    sampler_note(sampler, &(struct note){ NOTE_MARK, clock_read(CLOCK_REALTIME), text });
+}
+
 static void take_focus(struct sampler *sampler)
 {
     pthread_mutex_lock(&sampler->lock);
@@ -120,15 +168,18 @@ static void take_sample(struct sampler *sampler, bool glance)
 
     take_focus(sampler);
     collection_prepare(sampler->collection, &sampler->focus);
+    pthread_mutex_lock(&sampler->writing);
     encoder_prepare(sampler->encoder, frame);
+    pthread_mutex_unlock(&sampler->writing);
     if (glance)
         collection_glance(sampler->collection);
     else
         collection_sample(sampler->collection, &sampler->focus);
     frame->stamp.sequence = sampler->sequence++;
-    buffer_clear(&sampler->records);
+    pthread_mutex_lock(&sampler->writing);
     encoder_write(sampler->encoder, frame, &sampler->records);
-    ring_append(sampler->ring, sampler->records.data, sampler->records.length);
+    publish(sampler);
+    pthread_mutex_unlock(&sampler->writing);
     frame_settle(frame);
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cli/collection.h"
-#include "store/tape.h"
+#include "store/encoder.h"
+#include "store/note.h"
 
 struct sampler;
 
@@ -17,6 +18,9 @@ void sampler_free(struct sampler *sampler);
 const struct schema *sampler_schema(const struct sampler *sampler);
 struct tape *sampler_tape(const struct sampler *sampler);
 
+/* Only until sampler_start(). Makes chunks shorter: see encoder_limit(). */
+void sampler_limit_chunks(struct sampler *sampler, struct chunk_limits limits);
+
 enum sampler_pace {
     PACE_EVEN,
     PACE_EAGER, /* for the screen: a glance comes first, and the first interval is short */
@@ -29,3 +33,14 @@ void sampler_stop(struct sampler *sampler, bool last_sample);
 
 /* Takes over `focus` for the samples to come, and leaves it empty. */
 void sampler_focus(struct sampler *sampler, struct focus *focus);
+
+/* Rings this bell too whenever the tape grows or ends; -1 for none. */
+void sampler_listen(struct sampler *sampler, int bell);
+/* Makes a sample start a new chunk: the next one, or the one after if that is under way. */
+void sampler_cut(struct sampler *sampler);
+
+/* After sampler_start(), any thread may call these. The record is on the tape when they return. */
+void sampler_add(struct sampler *sampler, enum record_type type, const struct buffer *payload);
+void sampler_note(struct sampler *sampler, const struct note *note);
+/* A mark at this moment. */
+void sampler_mark(struct sampler *sampler, const char *text);

@@ -1,6 +1,6 @@
 /*
  * Frames as uncompressed bytes, column by column; docs/recording-format.md has the layout. A key is
- * the schema and then everything in a settled frame, written as a change from nothing.
+ * everything in a settled frame, written as a change from nothing.
  */
 #pragma once
 
@@ -9,8 +9,14 @@
 
 enum { MOST_TEXT_BYTES = 256 << 20 /* in one frame */ };
 
-void codec_write_key(struct buffer *out, const struct frame *frame);
-void codec_write_changes(struct buffer *out, const struct frame *frame);
+/* How many of each entity's metrics a reader has been told of. Writing brings it up to date. */
+struct described {
+    size_t metrics[ENTITY_COUNT];
+};
+
+void codec_write_key(struct buffer *out, const struct frame *frame, struct described *described);
+void codec_write_changes(struct buffer *out, const struct frame *frame,
+                         struct described *described);
 
 /* These take any bytes. After a failure the frame is good for nothing but frame_reset(). */
 bool codec_read_key(struct bytes in, struct frame *frame);

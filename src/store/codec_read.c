@@ -171,7 +171,8 @@ static bool read_table(struct bytes in, struct reader *reader)
     while (in.left) {
         uint64_t column = take_varint(&in);
 
-        if (column >= metrics || !read_column(take_sized(&in), reader, (int)column))
+        if (column >= metrics || reader->table->end * (column + 1) > MOST_CELLS ||
+            !read_column(take_sized(&in), reader, (int)column))
             return false;
     }
     return !in.failed;
@@ -180,9 +181,12 @@ static bool read_table(struct bytes in, struct reader *reader)
 bool codec_read_changes(struct bytes in, struct frame *frame)
 {
     struct reader reader = { 0 };
+    struct bytes schema = take_sized(&in);
     bool good = true;
 
     frame_settle(frame);
+    while (good && schema.left)
+        good = read_metric(take_sized(&schema), &frame->schema);
     while (good && in.left) {
         uint64_t entity = take_varint(&in);
         struct bytes section = take_sized(&in);
@@ -198,11 +202,6 @@ bool codec_read_changes(struct bytes in, struct frame *frame)
 
 bool codec_read_key(struct bytes in, struct frame *frame)
 {
-    struct bytes schema = take_sized(&in);
-
     frame_reset(frame);
-    while (schema.left)
-        if (!read_metric(take_sized(&schema), &frame->schema))
-            return false;
-    return !schema.failed && codec_read_changes(in, frame);
+    return codec_read_changes(in, frame);
 }

@@ -27,14 +27,16 @@ static void write_metric(struct buffer *out, enum entity entity, const struct me
     put_double(out, metric->ceiling);
 }
 
-static void write_schema(struct buffer *out, const struct schema *schema)
+static void write_schema(struct buffer *out, const struct schema *schema,
+                         struct described *described)
 {
     struct buffer all = { 0 }, one = { 0 };
 
     for (int entity = 0; entity < ENTITY_COUNT; entity++) {
-        ARRAY_EACH(metric, &schema->metrics[entity]) {
+        while (described->metrics[entity] < schema->metrics[entity].count) {
             buffer_clear(&one);
-            write_metric(&one, entity, metric);
+            write_metric(&one, entity,
+                         &schema->metrics[entity].items[described->metrics[entity]++]);
             put_sized(&all, one.data, one.length);
         }
     }
@@ -190,13 +192,15 @@ static void write_tables(struct buffer *out, const struct frame *frame, bool who
     buffer_free(&writer.column);
 }
 
-void codec_write_key(struct buffer *out, const struct frame *frame)
+void codec_write_key(struct buffer *out, const struct frame *frame, struct described *described)
 {
-    write_schema(out, &frame->schema);
+    *described = (struct described){ 0 };
+    write_schema(out, &frame->schema, described);
     write_tables(out, frame, true);
 }
 
-void codec_write_changes(struct buffer *out, const struct frame *frame)
+void codec_write_changes(struct buffer *out, const struct frame *frame, struct described *described)
 {
+    write_schema(out, &frame->schema, described);
     write_tables(out, frame, false);
 }

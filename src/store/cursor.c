@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "store/codec.h"
-#include "store/record.h"
+#include "store/outline.h"
 
 #define NOWHERE INT64_C(-1)
 
@@ -15,6 +15,8 @@ struct cursor {
     int64_t scan;     /* where the next record should start */
     struct losses losses;
     int64_t damage_counted; /* damage before this position is in `losses` already */
+    bool astray;            /* something was lost since the last frame */
+    int64_t undecodable;    /* the last frame that was intact and yet made no sense */
 
     /* The chunk that the next frame must belong to. Its key waits until a whole frame follows. */
     int64_t chunk;
@@ -77,9 +79,10 @@ static bool decompress(struct cursor *cursor, struct bytes in, struct bytes *pla
 static void count_damage(struct cursor *cursor, int64_t position)
 {
     if (position >= cursor->damage_counted) {
-        cursor->losses.damaged_places++;
+        cursor->losses.damaged_places += !cursor->astray;
         cursor->damage_counted = position + 1;
     }
+    cursor->astray = true;
 }
 
 /* The next intact record that starts no later than `limit`, with its payload loaded. */
@@ -98,10 +101,12 @@ static bool next_record(struct cursor *cursor, int64_t limit, struct record *rec
         }
         if (cursor->scan == NOWHERE)
             cursor->scan = tape->extent(tape).begin;
-        if (cursor->scan < tape->extent(tape).begin)
+        if (cursor->scan < tape->extent(tape).begin && record->position > cursor->scan) {
             cursor->losses.overtaken++;
-        else if (record->position > cursor->scan)
+            cursor->astray = true;
+        } else if (record->position > cursor->scan) {
             count_damage(cursor, cursor->scan);
+        }
         cursor->scan = record_end(record);
         return true;
     }
@@ -132,9 +137,11 @@ static bool apply_frame(struct cursor *cursor, const struct record *record)
     struct bytes in = bytes_of(cursor->payload.data, cursor->payload.length), plain;
     uint64_t index = record->sequence - cursor->first_sequence;
 
-    if (cursor->chunk == NOWHERE || record->position - record->back != cursor->chunk ||
-        record->sequence != cursor->next_sequence || index >= LONGEST_CHUNK)
+    if (cursor->chunk == NOWHERE || record_chunk(record) != cursor->chunk ||
+        record->sequence != cursor->next_sequence || index >= LONGEST_CHUNK) {
+        count_damage(cursor, record->position);
         return false;
+    }
 
     struct stamp stamp = stamp_take(&in, record);
     if ((index == 0 && !apply_key(cursor)) || !decompress(cursor, in, &plain) ||
@@ -142,11 +149,13 @@ static bool apply_frame(struct cursor *cursor, const struct record *record)
         count_damage(cursor, record->position);
         frame_reset(cursor->frame);
         cursor->position = cursor->chunk = NOWHERE;
+        cursor->undecodable = record->position;
         return false;
     }
     cursor->frame->stamp = stamp;
     cursor->position = record->position;
     cursor->next_sequence++;
+    cursor->astray = false;
     return true;
 }
 
@@ -156,7 +165,7 @@ static bool advance(struct cursor *cursor, int64_t limit)
 
     while (next_record(cursor, limit, &record)) {
         if (record_too_new(&record)) {
-            cursor->losses.too_new = true;
+            cursor->losses.too_new = cursor->astray = true;
             cursor->chunk = NOWHERE;
         } else if (record.type == RECORD_KEY) {
             hold_key(cursor, &record);
@@ -167,9 +176,15 @@ static bool advance(struct cursor *cursor, int64_t limit)
     return false;
 }
 
-bool cursor_next(struct cursor *cursor)
+/* Undoes a search that decoded nothing. A key that was waiting for its frame is read again. */
+static void resume(struct cursor *cursor, const struct cursor *before)
 {
-    return advance(cursor, TAPE_END);
+    bool key_waits = before->chunk != NOWHERE && before->next_sequence == before->first_sequence;
+
+    cursor->scan = key_waits ? before->chunk : before->scan;
+    cursor->chunk = key_waits ? NOWHERE : before->chunk;
+    cursor->first_sequence = before->first_sequence;
+    cursor->next_sequence = before->next_sequence;
 }
 
 /* Goes to the last frame at or before `limit`, searching back through damaged chunks. */
@@ -178,8 +193,7 @@ static bool settle_before(struct cursor *cursor, int64_t limit)
     struct record record;
 
     while (record_find_back(cursor->tape, limit, &record)) {
-        int64_t chunk =
-            MAX(record.position - record.back, cursor->tape->extent(cursor->tape).begin);
+        int64_t chunk = MAX(record_chunk(&record), cursor->tape->extent(cursor->tape).begin);
         bool arrived =
             cursor->chunk == chunk && cursor->position > chunk && cursor->position <= limit;
         struct cursor before = *cursor;
@@ -188,37 +202,65 @@ static bool settle_before(struct cursor *cursor, int64_t limit)
             cursor->scan = chunk;
             cursor->chunk = NOWHERE;
         }
+        cursor->undecodable = NOWHERE;
         while (advance(cursor, limit))
             arrived = true;
         if (arrived && cursor->position != NOWHERE)
             return true;
-        if (cursor->position != NOWHERE && before.next_sequence != before.first_sequence) {
-            cursor->scan = before.scan;
-            cursor->chunk = before.chunk;
-            cursor->first_sequence = before.first_sequence;
-            cursor->next_sequence = before.next_sequence;
-        }
-        limit = chunk - 1;
+        if (cursor->position != NOWHERE)
+            resume(cursor, &before);
+        limit = (cursor->undecodable != NOWHERE ? cursor->undecodable : chunk) - 1;
     }
     return false;
 }
 
+/* A frame that cannot be decoded destroys the one before it, so a failed move makes that anew. */
+static bool stay_at(struct cursor *cursor, int64_t position)
+{
+    if (position != NOWHERE && cursor->position == NOWHERE)
+        settle_before(cursor, position);
+    return false;
+}
+
+bool cursor_next(struct cursor *cursor)
+{
+    struct extent extent = cursor->tape->extent(cursor->tape);
+    int64_t position = cursor->position;
+
+    if (advance(cursor, TAPE_END))
+        return true;
+
+    int64_t scan = MAX(cursor->scan, extent.begin);
+    if (!extent.growing && scan < extent.end)
+        count_damage(cursor, scan);
+    return stay_at(cursor, position);
+}
+
 bool cursor_previous(struct cursor *cursor)
 {
-    return cursor->position != NOWHERE && settle_before(cursor, cursor->position - 1);
+    int64_t position = cursor->position;
+
+    return position != NOWHERE &&
+           (settle_before(cursor, position - 1) || stay_at(cursor, position));
 }
 
 bool cursor_seek(struct cursor *cursor, int64_t position)
 {
+    struct cursor before = *cursor;
+
     if (settle_before(cursor, position))
         return true;
     cursor->scan = cursor->chunk = NOWHERE;
-    return cursor_next(cursor);
+    if (cursor_next(cursor))
+        return true;
+    if (cursor->position != NOWHERE)
+        resume(cursor, &before);
+    return false;
 }
 
 bool cursor_seek_time(struct cursor *cursor, int64_t wall)
 {
-    return cursor_seek(cursor, record_find_time(cursor->tape, wall));
+    return cursor_seek(cursor, outline_first_from(cursor->tape, wall));
 }
 
 const struct frame *cursor_frame(const struct cursor *cursor)

@@ -24,10 +24,8 @@ bool cursor_next(struct cursor *cursor);
 bool cursor_previous(struct cursor *cursor);
 /* Goes to the last frame at or before `position`, or else to the first one. */
 bool cursor_seek(struct cursor *cursor, int64_t position);
+/* Goes to the frame whose interval holds that time, or else to the nearest end. */
 bool cursor_seek_time(struct cursor *cursor, int64_t wall);
-
-#define TAPE_BEGIN INT64_C(0)
-#define TAPE_END INT64_MAX
 
 /* NULL until the cursor is at a frame. */
 const struct frame *cursor_frame(const struct cursor *cursor);

@@ -8,21 +8,27 @@
 enum { COMPRESSION_LEVEL = 1 };
 
 struct encoder {
-    unsigned frames_per_chunk;
-    size_t bytes_per_chunk;
+    struct chunk_limits limits;
     ZSTD_CCtx *stream;
-    uint64_t fingerprint;
-    unsigned frames; /* in this chunk */
+    struct described described;
+    struct stamp last;
+    bool cut;
+
+    /* Of this chunk. */
+    unsigned frames;
     size_t size, key_size;
+    int64_t time;
+
     struct buffer key, plain, payload;
 };
 
-struct encoder *encoder_create(unsigned frames_per_chunk, size_t bytes_per_chunk)
+struct encoder *encoder_create(struct chunk_limits limits)
 {
     struct encoder *encoder = NEW(struct encoder);
 
-    encoder->frames_per_chunk = MIN(frames_per_chunk, LONGEST_CHUNK);
-    encoder->bytes_per_chunk = bytes_per_chunk;
+    encoder->limits = (struct chunk_limits){ LONGEST_CHUNK, LARGEST_PAYLOAD, INT64_MAX };
+    encoder_limit(encoder, limits);
+    encoder->cut = true;
     encoder->stream = ZSTD_createCCtx();
     if (!encoder->stream)
         errx(EXIT_FAILURE, "out of memory");
@@ -42,16 +48,30 @@ void encoder_free(struct encoder *encoder)
     free(encoder);
 }
 
+void encoder_limit(struct encoder *encoder, struct chunk_limits limits)
+{
+    if (limits.frames)
+        encoder->limits.frames = MIN(encoder->limits.frames, limits.frames);
+    if (limits.bytes)
+        encoder->limits.bytes = MIN(encoder->limits.bytes, limits.bytes);
+    if (limits.time)
+        encoder->limits.time = MIN(encoder->limits.time, limits.time);
+}
+
+void encoder_cut(struct encoder *encoder)
+{
+    encoder->cut = true;
+}
+
 void encoder_prepare(struct encoder *encoder, const struct frame *frame)
 {
-    bool full = encoder->frames >= encoder->frames_per_chunk ||
-                encoder->size - encoder->key_size >= encoder->bytes_per_chunk;
-
-    if (encoder->size && !full && encoder->fingerprint == frame->schema.fingerprint)
+    if (!encoder->cut && encoder->frames < encoder->limits.frames &&
+        encoder->size - encoder->key_size < encoder->limits.bytes &&
+        encoder->time < encoder->limits.time)
         return;
-    encoder->fingerprint = frame->schema.fingerprint;
+    encoder->cut = false;
     buffer_clear(&encoder->key);
-    codec_write_key(&encoder->key, frame);
+    codec_write_key(&encoder->key, frame, &encoder->described);
 }
 
 static void add_compressed(struct encoder *encoder, const struct buffer *plain)
@@ -71,37 +91,42 @@ static void add_compressed(struct encoder *encoder, const struct buffer *plain)
     } while (unflushed);
 }
 
-static void emit(struct encoder *encoder, enum record_type type, const struct stamp *stamp,
+void encoder_add(struct encoder *encoder, enum record_type type, const struct buffer *payload,
                  struct buffer *out)
 {
-    const struct record record = {
-        .type = type, .back = encoder->size, .sequence = stamp->sequence, .wall = stamp->wall
-    };
+    const struct record record = { .type = type,
+                                   .back = encoder->size,
+                                   .sequence = encoder->last.sequence,
+                                   .wall = encoder->last.wall };
 
-    record_write(out, &record, &encoder->payload);
-    encoder->size += RECORD_HEADER_SIZE + encoder->payload.length;
-    buffer_clear(&encoder->payload);
+    record_write(out, &record, payload);
+    encoder->size += RECORD_HEADER_SIZE + payload->length;
 }
 
-static void start_chunk(struct encoder *encoder, const struct stamp *stamp, struct buffer *out)
+static void start_chunk(struct encoder *encoder, struct buffer *out)
 {
     ZSTD_CCtx_reset(encoder->stream, ZSTD_reset_session_only);
     encoder->frames = 0;
     encoder->size = 0;
+    encoder->time = 0;
+    buffer_clear(&encoder->payload);
     add_compressed(encoder, &encoder->key);
-    emit(encoder, RECORD_KEY, stamp, out);
+    encoder_add(encoder, RECORD_KEY, &encoder->payload, out);
     encoder->key_size = encoder->size;
     buffer_free(&encoder->key);
 }
 
 void encoder_write(struct encoder *encoder, const struct frame *frame, struct buffer *out)
 {
+    encoder->last = frame->stamp;
     if (encoder->key.length)
-        start_chunk(encoder, &frame->stamp, out);
+        start_chunk(encoder, out);
     buffer_clear(&encoder->plain);
-    codec_write_changes(&encoder->plain, frame);
+    codec_write_changes(&encoder->plain, frame, &encoder->described);
+    buffer_clear(&encoder->payload);
     stamp_write(&encoder->payload, &frame->stamp);
     add_compressed(encoder, &encoder->plain);
-    emit(encoder, RECORD_FRAME, &frame->stamp, out);
+    encoder_add(encoder, RECORD_FRAME, &encoder->payload, out);
     encoder->frames++;
+    encoder->time += frame->stamp.interval;
 }

@@ -1,14 +1,12 @@
 #include "store/record.h"
 
+#include <math.h>
 #include <string.h>
 
 /* No text in a payload can hold a NUL, so nobody can plant a record by naming a process. */
 static const char sync_word[] = { '\x89', 'h', 'p', 't', 'o', '\0' };
 
 enum { CHECKED_HEADER_SIZE = RECORD_HEADER_SIZE - 4, SCAN_BLOCK = 8192 };
-
-/* Later times would overflow when added up. */
-#define LATEST_TIME (INT64_MAX / 2)
 
 void record_write(struct buffer *out, const struct record *record, const struct buffer *payload)
 {
@@ -50,24 +48,52 @@ bool record_parse(const void *header, struct record *record)
            record->length <= LARGEST_PAYLOAD;
 }
 
+size_t record_search(const void *bytes, size_t size, struct record *record)
+{
+    const char *start = bytes, *at = start;
+
+    while (size - (at - start) >= RECORD_HEADER_SIZE &&
+           (at = memchr(at, sync_word[0], size - (at - start) - RECORD_HEADER_SIZE + 1))) {
+        if (record_parse(at, record))
+            return at - start;
+        at++;
+    }
+    return size;
+}
+
+static size_t search_back(const char *start, size_t size, struct record *record)
+{
+    const char *at = start + size - RECORD_HEADER_SIZE + 1;
+
+    while ((at = memrchr(start, sync_word[0], at - start)))
+        if (record_parse(at, record))
+            return at - start;
+    return size;
+}
+
+bool record_resembles(const void *bytes, size_t size)
+{
+    size_t wrong = 0;
+
+    for (size_t i = 0; i < MIN(size, sizeof sync_word); i++)
+        wrong += ((const char *)bytes)[i] != sync_word[i];
+    return wrong <= (size >= RECORD_HEADER_SIZE);
+}
+
 /* Looks for a header that starts in [first, last], from one end or the other. */
 static bool find_in_block(struct tape *tape, int64_t first, int64_t last, bool backwards,
                           struct record *record)
 {
     char block[SCAN_BLOCK + RECORD_HEADER_SIZE];
-    int64_t starts = last - first + 1;
+    size_t size = last - first + RECORD_HEADER_SIZE;
 
-    if (!tape->read(tape, first, block, starts - 1 + RECORD_HEADER_SIZE))
+    if (!tape->read(tape, first, block, size))
         return false;
-    for (int64_t i = 0; i < starts; i++) {
-        int64_t offset = backwards ? starts - 1 - i : i;
 
-        if (block[offset] == sync_word[0] && record_parse(block + offset, record)) {
-            record->position = first + offset;
-            return true;
-        }
-    }
-    return false;
+    size_t offset =
+        backwards ? search_back(block, size, record) : record_search(block, size, record);
+    record->position = first + (int64_t)offset;
+    return offset < size;
 }
 
 bool record_find(struct tape *tape, int64_t position, struct record *record)
@@ -94,25 +120,6 @@ bool record_find_back(struct tape *tape, int64_t position, struct record *record
     return false;
 }
 
-int64_t record_find_time(struct tape *tape, int64_t wall)
-{
-    struct extent extent = tape->extent(tape);
-    int64_t found = extent.begin, low = extent.begin, high = extent.end;
-
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        struct record record;
-
-        if (record_find(tape, middle, &record) && record.position < high && record.wall <= wall) {
-            found = record.position;
-            low = found + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return found;
-}
-
 bool record_load(struct tape *tape, const struct record *record, struct buffer *payload)
 {
     buffer_clear(payload);
@@ -133,6 +140,13 @@ void stamp_write(struct buffer *out, const struct stamp *stamp)
         put_float(out, stamp->load[resource]);
 }
 
+float load_take(struct bytes *in)
+{
+    float load = take_float(in);
+
+    return isfinite(load) && load >= 0 ? load : NAN;
+}
+
 struct stamp stamp_take(struct bytes *in, const struct record *record)
 {
     struct stamp stamp = { .sequence = record->sequence, .wall = record->wall };
@@ -141,6 +155,6 @@ struct stamp stamp_take(struct bytes *in, const struct record *record)
     stamp.interval = take_time(in);
     stamp.flags = (unsigned)take_fixed(in, 1);
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
-        stamp.load[resource] = take_float(in);
+        stamp.load[resource] = load_take(in);
     return stamp;
 }

@@ -15,6 +15,7 @@ struct ring {
     struct tape tape;
     size_t limit;
     pthread_mutex_t lock;
+    int listener;
     struct extent extent;
     ARRAY(struct chunk) chunks;
 };
@@ -72,6 +73,7 @@ struct ring *ring_create(size_t limit, struct error *error)
     struct ring *ring = NEW(struct ring);
     ring->tape = (struct tape){ .extent = get_extent, .read = read_bytes, .bell = bell };
     ring->limit = limit;
+    ring->listener = -1;
     ring->extent.growing = true;
     pthread_mutex_init(&ring->lock, NULL);
     return ring;
@@ -113,30 +115,53 @@ static void drop_oldest(struct ring *ring)
     ring->extent.begin = ring->chunks.items[0].position;
 }
 
-void ring_append(struct ring *ring, const void *records, size_t size)
+static void unlock_and_announce(struct ring *ring)
 {
-    struct bytes in = bytes_of(records, size);
+    if (ring->listener >= 0)
+        bell_ring(ring->listener);
+    pthread_mutex_unlock(&ring->lock);
+    bell_ring(ring->tape.bell);
+}
+
+void ring_listen(struct ring *ring, int bell)
+{
+    pthread_mutex_lock(&ring->lock);
+    ring->listener = bell;
+    pthread_mutex_unlock(&ring->lock);
+}
+
+/* Bytes without any key among them are cut into pieces too, so that they can be dropped. */
+static void add_bytes(struct ring *ring, const char *bytes, size_t size, bool opens_chunk)
+{
+    if (opens_chunk || !ring->chunks.count ||
+        ring->chunks.items[ring->chunks.count - 1].bytes.length > LARGEST_PAYLOAD)
+        start_chunk(ring);
+    buffer_add(&ring->chunks.items[ring->chunks.count - 1].bytes, bytes, size);
+    ring->extent.end += (int64_t)size;
+}
+
+void ring_append(struct ring *ring, const void *bytes, size_t size)
+{
+    const char *next = bytes;
     struct record record;
 
     pthread_mutex_lock(&ring->lock);
-    while (in.left >= RECORD_HEADER_SIZE && record_parse(in.next, &record)) {
-        struct bytes whole = take_bytes(&in, RECORD_HEADER_SIZE + record.length);
-
-        if (record.type == RECORD_KEY || !ring->chunks.count)
-            start_chunk(ring);
-        buffer_add(&ring->chunks.items[ring->chunks.count - 1].bytes, whole.next, whole.left);
-        ring->extent.end += (int64_t)whole.left;
-    }
-    while (ring->chunks.count > 1 && (size_t)(ring->extent.end - ring->extent.begin) > ring->limit)
+    while (ring->chunks.count > 2 &&
+           (size_t)(ring->extent.end - ring->extent.begin) + size > ring->limit)
         drop_oldest(ring);
-    pthread_mutex_unlock(&ring->lock);
-    bell_ring(ring->tape.bell);
+    for (size_t part; size; next += part, size -= part) {
+        bool at_header = (part = record_search(next, size, &record)) == 0;
+
+        if (at_header)
+            part = MIN(size, RECORD_HEADER_SIZE + record.length);
+        add_bytes(ring, next, part, at_header && record.type == RECORD_KEY);
+    }
+    unlock_and_announce(ring);
 }
 
 void ring_finish(struct ring *ring)
 {
     pthread_mutex_lock(&ring->lock);
     ring->extent.growing = false;
-    pthread_mutex_unlock(&ring->lock);
-    bell_ring(ring->tape.bell);
+    unlock_and_announce(ring);
 }

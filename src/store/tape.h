@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define TAPE_BEGIN INT64_C(0)
+#define TAPE_END INT64_MAX
+
 struct extent {
     int64_t begin, end;
     bool growing; /* more may follow */
