@@ -35,4 +35,5 @@ include collectors/stacks/Makemodule.am
 include collectors/ftrace/Makemodule.am
 include collectors/perf/Makemodule.am
 include collectors/tasks/Makemodule.am
+include ui/Makemodule.am
 include tests/Makemodule.am

@@ -161,6 +161,43 @@ int file_open_parent(const char *path, const char **leaf, struct error *error)
     return folder;
 }
 
+int file_open(const char *path, struct error *error)
+{
+    int descriptor = open_carefully(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0, error);
+    struct stat status;
+
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 &&
+        (S_ISREG(status.st_mode) || strcmp(path, "/dev/null") == 0))
+        return descriptor;
+    if (descriptor >= 0) {
+        fail(error, "not a regular file");
+        close(descriptor);
+    }
+    fail_within(error, "cannot read %s", path);
+    return -1;
+}
+
+bool file_make_parents(const char *path, struct error *error)
+{
+    bool good = true;
+
+    for (const char *slash = strchr(path + 1, '/'); good && slash; slash = strchr(slash + 1, '/')) {
+        char *above = copy_bytes(path, slash - path);
+        const char *name;
+
+        if (access(above, F_OK) != 0) {
+            int folder = file_open_parent(above, &name, error);
+
+            good = folder >= 0 && (mkdirat(folder, name, 0700) == 0 ||
+                                   fail_system(error, errno, "cannot create %s", above));
+            if (folder >= 0)
+                close(folder);
+        }
+        free(above);
+    }
+    return good;
+}
+
 static int replace_in(int folder, const char *name, const void *bytes, size_t size)
 {
     char *draft = format_text(".%s.%d", name, (int)getpid());

@@ -21,5 +21,9 @@ int file_write_all(int descriptor, const void *bytes, size_t size);
 int file_create(const char *path, int flags, struct error *error);
 /* Opens the folder that holds `path` with the same care, and points *leaf at the last component. */
 int file_open_parent(const char *path, const char **leaf, struct error *error);
+/* Opens a regular file for reading, by no link of another user's. Returns the descriptor, or -1. */
+int file_open(const char *path, struct error *error);
+/* Makes the folders above `path` that are missing, with mode 0700. */
+bool file_make_parents(const char *path, struct error *error);
 /* Replaces a file in one step, so that readers see the old bytes or the new. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);

@@ -12,6 +12,7 @@
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
+#define NEVER INT64_MAX
 
 #define KIB INT64_C(1024)
 #define MIB (1024 * KIB)

@@ -6,6 +6,7 @@
 
 #include <poll.h>
 
+#include "base/quantity.h"
 #include "cli/options.h"
 
 struct run {
@@ -27,8 +28,6 @@ void run_watch_pids(struct run *run);
 /* Lets the command exec and starts the clock of -t. If exec fails, the exit status is 126 or 127.
  */
 bool run_start(struct run *run, struct error *error);
-
-#define NEVER INT64_MAX
 
 /*
  * Waits as poll(2) does, at most until `until` on CLOCK_MONOTONIC. False once the run is over; the

@@ -14,6 +14,7 @@ static void free_configuration(struct query *query)
 {
     catalog_free(query->catalog);
     expression_free(query->filter);
+    expression_free(query->condition);
     ARRAY_FREE(&query->columns);
 }
 
@@ -146,12 +147,13 @@ static bool choose_group(struct query *query, const char *name, struct error *er
     return query->group != NO_COLUMN;
 }
 
-static bool choose_filter(struct query *query, const char *text, struct error *error)
+static bool choose_filter(const struct query *query, const char *text, struct expression **filter,
+                          struct error *error)
 {
     if (!text || !text[strspn(text, " ")])
         return true;
-    query->filter = expression_parse_filter(text, catalog_names(query->catalog), error);
-    return query->filter || fail_within(error, "filter");
+    *filter = expression_parse_filter(text, catalog_names(query->catalog), error);
+    return *filter || fail_within(error, "filter");
 }
 
 bool query_configure(struct query *query, const struct query_request *request,
@@ -162,14 +164,15 @@ bool query_configure(struct query *query, const struct query_request *request,
     next.view = request->view;
     next.catalog = catalog_create(request->view->entity);
     next.columns = (column_list){ 0 };
-    next.filter = NULL;
+    next.filter = next.condition = NULL;
     next.rows.count = 0;
     next.tree = request->tree && !request->group &&
                 (request->view->parent || request->view->entity == ENTITY_CGROUP);
     catalog_update(next.catalog, schema);
     if (!choose_group(&next, request->group, error) || !choose_columns(&next, request, error) ||
         !choose_sort(&next, request->sort, error) ||
-        !choose_filter(&next, request->filter, error)) {
+        !choose_filter(&next, request->filter, &next.filter, error) ||
+        !choose_filter(&next, request->condition, &next.condition, error)) {
         free_configuration(&next);
         return false;
     }
@@ -178,13 +181,12 @@ bool query_configure(struct query *query, const struct query_request *request,
     return true;
 }
 
-static void apply_filter(struct query *query)
+static void apply_filter(struct query *query, const struct expression *filter)
 {
     size_t kept = 0;
 
     ARRAY_EACH(row, &query->members)
-        if (evaluate_filter(&(struct subject){ query->catalog, query->frame, row, 1 },
-                            query->filter))
+        if (evaluate_filter(&(struct subject){ query->catalog, query->frame, row, 1 }, filter))
             query->members.items[kept++] = *row;
     query->members.count = kept;
 }
@@ -196,8 +198,10 @@ void query_run(struct query *query, const struct frame *frame)
     query->frame = frame;
     catalog_update(query->catalog, &frame->schema);
     scope_select(&query->scope, frame, table->entity, &query->members);
+    if (query->condition)
+        apply_filter(query, query->condition);
     if (query->filter)
-        apply_filter(query);
+        apply_filter(query, query->filter);
     ARRAY_RESERVE(&query->rows, query->members.count);
     query->rows.count = query->members.count;
     for (uint32_t i = 0; i < query->members.count; i++)

@@ -10,7 +10,8 @@
 struct query_request {
     const struct view *view;
     const char *columns, *sort, *filter;
-    const char *group; /* sums the rows that agree in this column */
+    const char *condition; /* a second filter, which the user did not type */
+    const char *group;     /* sums the rows that agree in this column */
     bool tree;
     bool all_columns; /* the default is every column that is not hidden */
 };
@@ -33,7 +34,7 @@ struct query {
     column_list columns;
     int sort, group; /* columns; `group` may be NO_COLUMN */
     bool descending, tree;
-    struct expression *filter;
+    struct expression *filter, *condition;
 
     const struct frame *frame; /* of the last run */
     result_list rows;

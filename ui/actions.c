@@ -1,0 +1,72 @@
+#include "ui/actions.h"
+
+static void act_quit(struct screen *screen, struct input input UNUSED)
+{
+    screen->quit = true;
+}
+
+static void act_redraw(struct screen *screen UNUSED, struct input input UNUSED)
+{
+    terminal_invalidate();
+}
+
+/* clang-format off */
+const struct action actions[] = {
+    { { '1', '2', '3', '4', '5', '6', INPUT_TAB, INPUT_BACK_TAB }, "1-6, Tab", "choose a view", act_tab, true },
+    { { INPUT_UP, INPUT_DOWN, INPUT_PAGE_UP, INPUT_PAGE_DOWN, INPUT_HOME, INPUT_END, INPUT_WHEEL_UP, INPUT_WHEEL_DOWN },
+      "Up, Down, PgUp, End", "move; the cursor then stays on its row", act_move, false },
+    { { INPUT_LEFT, INPUT_RIGHT }, "Left, Right", "scroll to the columns that do not fit", act_sideways, false },
+    { { INPUT_CLICK }, NULL, NULL, act_click, false },
+    { { INPUT_ENTER }, "Enter", "open a cgroup, its processes, their threads, one thread", act_open, false },
+    { { 'i' }, "i", "details of the selected row", act_details, false },
+    { { INPUT_ESCAPE, INPUT_BACKSPACE }, "Esc", "go back, or clear the filter", act_back, true },
+    { { 'c', 'm', 'b' }, "c m b", "sort by CPU, memory or block I/O", act_sort, false },
+    { { '<', '>' }, "< >", "sort by the next column; or click its title", act_sort_next, false },
+    { { 'I' }, "I", "invert the order", act_invert, false },
+    { { 'F' }, "F", "freeze the order", act_freeze, false },
+    { { '/' }, "/", "filter", act_filter, false },
+    { { 'C' }, "C", "choose columns", act_columns, false },
+    { { 'g' }, "g", "sum by user, command or container", act_sum, false },
+    { { INPUT_F5 }, "F5", "tree", act_tree, false },
+    { { '+', '-', '=' }, "+ -", "unfold and fold", act_fold, false },
+    { { 'a' }, "a", "attach to the row's cgroup: every view narrows to it", act_attach, false },
+    { { 'A' }, "A", "detach", act_detach, false },
+    { { ' ' }, "Space", "pause; sampling goes on", act_pause, true },
+    { { 't', 'T' }, "t T", "step forward and back in time", act_step, true },
+    { { 'L' }, "L", "return to live", act_live, true },
+    { { 'k' }, "k", "send a signal", act_signal, true },
+    { { 'r' }, "r", "renice", act_renice, true },
+    { { 'W' }, "W", "save the settings", act_save_settings, false },
+    { { CONTROL('L') }, NULL, NULL, act_redraw, true },
+    { { '?', INPUT_F1 }, "?, F1", "this help", act_help, true },
+    { { 'q', INPUT_F10 }, "q, F10", "quit", act_quit, true },
+    { { 0 }, NULL, NULL, NULL, false },
+};
+/* clang-format on */
+
+void actions_handle(struct screen *screen, struct input input)
+{
+    for (const struct action *action = actions; action->run; action++) {
+        for (int i = 0; i < MOST_KEYS && action->keys[i]; i++) {
+            if (action->keys[i] == input.key && (action->in_panels || !screen->panels.count)) {
+                action->run(screen, input);
+                return;
+            }
+        }
+    }
+}
+
+const char *actions_hints(struct screen *screen)
+{
+    if (!screen->following)
+        return "?\thelp\nt T\tstep\n[ "
+               "]\tpeaks\nj\tjump\nP\tplay\nL\tlive\nEnter\topen\n/\tfilter\nc m b\tsort\nq\tquit";
+    if (screen->opened.count)
+        return "?\thelp\nEnter\topen\nEsc\tback\ns\tsystem calls\nw\twaits\np\tflame "
+               "graph\no\tfiles\ni\tdetails\nk\tsignal\nq\tquit";
+    if (screen->attachment.path)
+        return "?\thelp\n/\tfilter\nc m b\tsort\nEnter\topen\nA\tdetach\nt T\trewind\ns w p "
+               "o\tinspect\ni\tdetails\nq\tquit";
+    return "?\thelp\n/\tfilter\nc m b\tsort\nEnter\topen\na\tattach\nt T\trewind\ns w p "
+           "o\tinspect\ni\tdetails\nq\tquit";
+}
