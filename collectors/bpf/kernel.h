@@ -17,7 +17,7 @@
 #define RELOCATED __attribute__((preserve_access_index))
 
 /* The kernel lets only programs under a licence compatible with its own read its structures. */
-#define BPF_LICENSE char license[] SEC("license") = "Dual MIT/GPL"
+#define BPF_LICENSE char LICENSE[] SEC("license") = "Dual MIT/GPL"
 
 struct upid {
     int nr;
