@@ -33,7 +33,7 @@ static _Noreturn void become_command(const struct options *options, int gate)
     _exit(EXIT_NOT_FOUND);
 }
 
-static bool fork_command(struct run *run, struct error *error)
+static bool fork_command(struct run *run, run_hook *hook, void *context, struct error *error)
 {
     int gate[2];
 
@@ -44,6 +44,8 @@ static bool fork_command(struct run *run, struct error *error)
     int cause = errno;
     if (child == 0) {
         close(gate[0]);
+        if (hook)
+            hook(context, gate[1]);
         become_command(run->options, gate[1]);
     }
     close(gate[1]);
@@ -53,6 +55,12 @@ static bool fork_command(struct run *run, struct error *error)
 }
 
 bool run_prepare(struct run *run, struct options *options, struct error *error)
+{
+    return run_prepare_with(run, options, NULL, NULL, error);
+}
+
+bool run_prepare_with(struct run *run, struct options *options, run_hook *hook, void *context,
+                      struct error *error)
 {
     sigset_t signals;
     struct sigaction hangup;
@@ -70,7 +78,7 @@ bool run_prepare(struct run *run, struct options *options, struct error *error)
     run->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (run->signals < 0)
         return fail_system(error, errno, "cannot create a signalfd");
-    return !options->command || fork_command(run, error);
+    return !options->command || fork_command(run, hook, context, error);
 }
 
 void run_watch_pids(struct run *run)

@@ -23,6 +23,15 @@ struct run {
  * tracers can be attached. Call run_finish() whether or not this succeeds.
  */
 bool run_prepare(struct run *run, struct options *options, struct error *error);
+
+/*
+ * Runs in the command's process before it is held. It may fork: the process that returns becomes
+ * the command, and the other closes `gate` and stands in for it.
+ */
+typedef void run_hook(void *context, int gate);
+bool run_prepare_with(struct run *run, struct options *options, run_hook *hook, void *context,
+                      struct error *error);
+
 /* Also ends the run once every process of -p has exited. */
 void run_watch_pids(struct run *run);
 /* Lets the command exec and starts the clock of -t. If exec fails, the exit status is 126 or 127.
