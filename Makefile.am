@@ -34,6 +34,7 @@ include collectors/cgroup/Makemodule.am
 include collectors/stacks/Makemodule.am
 include collectors/ftrace/Makemodule.am
 include collectors/perf/Makemodule.am
+include collectors/step/Makemodule.am
 include collectors/tasks/Makemodule.am
 include ui/Makemodule.am
 include tests/Makemodule.am

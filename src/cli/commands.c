@@ -4,6 +4,7 @@
 #define EACH_COMMAND(X) \
     X(screen) \
     X(dump) \
+    X(mica) \
     X(list) \
     X(doctor) \
     /* end */
