@@ -3,6 +3,7 @@
 
 #define EACH_COMMAND(X) \
     X(screen) \
+    X(record) \
     X(dump) \
     X(mica) \
     X(list) \

@@ -1,19 +1,24 @@
-/* hptop dump: a view's rows for each interval. */
+/* hptop dump: a view's rows for each interval, live or from a recording. */
+#include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "cli/naming.h"
 #include "cli/output.h"
+#include "cli/playback.h"
+#include "cli/recorder.h"
 #include "cli/run.h"
-#include "cli/sampler.h"
 #include "export/rows.h"
 #include "query/attach.h"
 #include "store/cursor.h"
 
 struct dump {
     struct options *options;
-    struct sampler *sampler;
+    struct sampler *sampler; /* these three only when live */
+    struct recorder *recorder;
     struct cursor *cursor;
     struct query *query;
     struct attachment attachment;
@@ -26,15 +31,17 @@ static void demand(struct dump *dump)
 {
     struct focus focus = { 0 };
 
+    if (!dump->sampler)
+        return;
     query_demand(dump->query, true, &focus);
     sampler_focus(dump->sampler, &focus);
 }
 
-static bool configure(struct dump *dump, struct error *error)
+static bool configure(struct dump *dump, const struct schema *schema, struct error *error)
 {
     struct query_request request;
 
-    if (!name_view(dump->options, &request, error) || !name_check_user(dump->options, error))
+    if (!name_view(dump->options, &request, error))
         return false;
     request.all_columns = output_format(dump->options) != FORMAT_TEXT;
     scope_copy(&dump->query->scope, &dump->options->scope);
@@ -44,7 +51,7 @@ static bool configure(struct dump *dump, struct error *error)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
         dump->query->scope.ancestor = getpid();
     }
-    return query_configure(dump->query, &request, sampler_schema(dump->sampler), error);
+    return query_configure(dump->query, &request, schema, error);
 }
 
 static void narrow(struct dump *dump)
@@ -53,12 +60,15 @@ static void narrow(struct dump *dump)
     demand(dump);
 }
 
-/* Nothing is opened for writing until every name is known to be good. */
+static bool attach(struct dump *dump, const struct frame *frame, struct error *error)
+{
+    return !dump->options->cgroup ||
+           attachment_set(&dump->attachment, frame, dump->options->cgroup, error);
+}
+
+/* The output is not opened until every name is known to be good. */
 static bool begin(struct dump *dump, const struct frame *frame, struct error *error)
 {
-    if (dump->options->cgroup &&
-        !attachment_set(&dump->attachment, frame, dump->options->cgroup, error))
-        return false;
     narrow(dump);
     collection_warn(dump->options, frame);
     dump->stream = output_open(dump->options, error);
@@ -67,28 +77,34 @@ static bool begin(struct dump *dump, const struct frame *frame, struct error *er
     return dump->stream;
 }
 
+static bool print_frame(struct dump *dump, const struct frame *frame, struct error *error)
+{
+    if (!dump->export && !begin(dump, frame, error))
+        return false;
+    if (attachment_follow(&dump->attachment, frame))
+        narrow(dump);
+    if (frame->stamp.flags & STAMP_START)
+        return true;
+    query_run(dump->query, frame);
+    row_export_print(dump->export, dump->query);
+    return output_check(dump->options, dump->stream, error);
+}
+
 static bool print_new_frames(struct dump *dump, struct error *error)
 {
     while (cursor_next(dump->cursor)) {
         const struct frame *frame = cursor_frame(dump->cursor);
 
-        if (!dump->export && !begin(dump, frame, error))
-            return false;
-        if (attachment_follow(&dump->attachment, frame))
-            narrow(dump);
         if (cursor_losses(dump->cursor).overtaken > dump->reported.overtaken)
             say_warning(dump->options,
                         "intervals before %llu were dropped, as the output was not read in time",
                         (unsigned long long)frame->stamp.sequence);
         dump->reported = cursor_losses(dump->cursor);
-        if (frame->stamp.flags & STAMP_START)
-            continue;
-        query_run(dump->query, frame);
-        row_export_print(dump->export, dump->query);
-        if (!output_check(dump->options, dump->stream, error))
+        if ((!dump->export && !attach(dump, frame, error)) || !print_frame(dump, frame, error))
             return false;
     }
-    return true;
+    return !dump->recorder || !recorder_status(dump->recorder).failed ||
+           recorder_flush(dump->recorder, error);
 }
 
 static bool follow(struct dump *dump, struct run *run, struct error *error)
@@ -113,33 +129,147 @@ static bool follow(struct dump *dump, struct run *run, struct error *error)
     return true;
 }
 
+static bool same_file(const char *path, const char *other)
+{
+    struct stat one, two;
+
+    return other && stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
+static bool check_output(const struct options *options, const char *recording, struct error *error)
+{
+    return !same_file(strcmp(recording, "-") == 0 ? "/dev/stdin" : recording, options->output) ||
+           fail_usage(error, "-o would overwrite the recording; choose another name");
+}
+
+static bool start_recording(struct dump *dump, struct error *error)
+{
+    const char *path = dump->options->record;
+
+    if (!path)
+        return true;
+    if (strcmp(path, "-") == 0)
+        return fail_usage(error,
+                          "--record takes a file or folder; for a pipe, use 'hptop record -o -'");
+    dump->recorder = recorder_create(dump->sampler, path, (struct retention){ 0 }, error);
+    if (dump->recorder)
+        recorder_start(dump->recorder, 0);
+    return dump->recorder && check_output(dump->options, path, error);
+}
+
+static bool dump_live(struct dump *dump, struct error *error)
+{
+    struct options *options = dump->options;
+    struct run run;
+
+    if (options->from.kind || options->to.kind)
+        return fail_usage(error, "--from and --to need a recording: hptop dump PATH");
+
+    bool good = run_prepare(&run, options, error) && name_check_user(options, error) &&
+                (dump->sampler = sampler_create(options, error)) &&
+                configure(dump, sampler_schema(dump->sampler), error) &&
+                start_recording(dump, error) && follow(dump, &run, error);
+    run_finish(&run);
+    good = recorder_close(dump->recorder, good, error);
+    cursor_free(dump->cursor);
+    sampler_free(dump->sampler);
+    return good;
+}
+
+static bool check_recorded(const struct options *options, struct error *error)
+{
+    const char *live = options->command         ? "a command"
+                       : options->delay         ? "--delay"
+                       : options->with.count    ? "--with"
+                       : options->without.count ? "--without"
+                       : options->events.length ? "--events"
+                       : options->snapshots     ? "--snapshots"
+                       : options->record        ? "--record"
+                                                : NULL;
+
+    if (live)
+        return fail_usage(error, "%s is for live sampling, and cannot go with a recording", live);
+    return check_output(options, options->arguments.items[0], error);
+}
+
+/* A container may start long after the recording does, so its name is tried on every frame. */
+static const struct frame *await_cgroup(struct dump *dump, struct playback *playback,
+                                        const struct frame *frame, struct error *error)
+{
+    struct buffer time = { 0 };
+    struct error later;
+
+    if (attach(dump, frame, error))
+        return frame;
+    while ((frame = playback_next(playback)) && !attach(dump, frame, &later))
+        continue;
+    if (frame) {
+        clock_format_local(&time, frame->stamp.wall, "%F %T");
+        say_warning(dump->options, "'%s' names no one cgroup before %s", dump->options->cgroup,
+                    time.data);
+    }
+    buffer_free(&time);
+    return frame;
+}
+
+static bool print_recorded(struct dump *dump, struct playback *playback, struct error *error)
+{
+    const struct options *options = dump->options;
+    const struct frame *frame = playback_next(playback);
+    int64_t intervals = 0, time = 0;
+
+    if (frame && (!configure(dump, &frame->schema, error) ||
+                  !(frame = await_cgroup(dump, playback, frame, error))))
+        return false;
+    for (; frame; frame = playback_next(playback)) {
+        if (!print_frame(dump, frame, error))
+            return false;
+        intervals += !(frame->stamp.flags & STAMP_START);
+        time += options->time ? frame->stamp.interval : 0;
+        /* To the nearest interval, as none is exactly as long as was asked for. */
+        if ((options->count && intervals >= options->count) ||
+            (options->time && options->time - time < frame->stamp.interval / 2))
+            break;
+    }
+    return true;
+}
+
+static bool dump_recording(struct dump *dump, struct error *error)
+{
+    struct playback playback;
+
+    if (!check_recorded(dump->options, error))
+        return false;
+
+    bool good = playback_open(&playback, dump->options, dump->options->arguments.items[0], error) &&
+                print_recorded(dump, &playback, error);
+    return playback_close(&playback, good, error);
+}
+
 static bool run_dump(struct options *options, void *settings UNUSED, struct error *error)
 {
     struct dump dump = { .options = options, .query = query_create() };
-    struct run run;
-    bool good = run_prepare(&run, options, error) &&
-                (dump.sampler = sampler_create(options, error)) && configure(&dump, error) &&
-                follow(&dump, &run, error);
+    bool good = (options->arguments.count ? dump_recording : dump_live)(&dump, error);
 
-    run_finish(&run);
     row_export_free(dump.export);
-    good = output_close(options, dump.stream, good, error);
     attachment_clear(&dump.attachment);
     query_free(dump.query);
-    cursor_free(dump.cursor);
-    sampler_free(dump.sampler);
-    return good;
+    return output_close(options, dump.stream, good, error);
 }
 
 const struct command dump_command = {
     .name = "dump",
-    .synopsis = "[-- COMMAND...]",
-    .summary = "Print a view's rows for each interval",
+    .synopsis = "[PATH | -- COMMAND...]",
+    .summary = "Print a view's rows for each interval, live or from a recording",
     .examples =
         "hptop dump -n 1\tone interval of every process\n"
         "hptop dump -v threads -f 'cpu > 5' -n 3 --format json\tbusy threads, for a script\n"
-        "hptop dump -v disks -t 2 --format csv\tdisks, for a spreadsheet",
-    .shared = TARGET_OPTIONS VIEW_OPTIONS SAMPLING_OPTIONS OUTPUT_OPTIONS "all,count,time",
+        "hptop dump -v disks -t 2 --format csv\tdisks, for a spreadsheet\n"
+        "hptop dump night.hptop -v threads --tid 4711 -o day.csv\tone thread, from a recording",
+    .shared = TARGET_OPTIONS VIEW_OPTIONS SAMPLING_OPTIONS OUTPUT_OPTIONS RANGE_OPTIONS
+    "record,all,count,time",
+    .most_arguments = 1,
     .runs_command = true,
     .run = run_dump,
 };

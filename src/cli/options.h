@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "base/buffer.h"
+#include "base/moment.h"
 #include "base/words.h"
 #include "export/printer.h"
 #include "query/scope.h"
@@ -46,6 +47,8 @@ struct options {
     const char *output, *log, *snapshots;
     bool verbose, help;
     int64_t history;
+    struct moment from, to;
+    const char *record;
 
     struct words arguments;
     char **command; /* what follows "--"; ends with NULL */
@@ -58,6 +61,7 @@ struct options {
 #define TARGET_OPTIONS "cgroup,pid,tid,comm,user,"
 #define VIEW_OPTIONS "view,sort,columns,filter,tree,sum-by,"
 #define SAMPLING_OPTIONS "delay,events,with,without,snapshots,"
+#define RANGE_OPTIONS "from,to,"
 #define OUTPUT_OPTIONS "format,output,"
 
 struct command {

@@ -16,6 +16,7 @@ enum { LARGEST_CHUNK = 2 << 20, CHUNKS_PER_RING = 8 };
 
 struct sampler {
     struct collection *collection;
+    struct excerpt *excerpt;
     struct ring *ring;
     struct focus focus;
     enum sampler_pace pace;
@@ -71,6 +72,7 @@ void sampler_free(struct sampler *sampler)
         return;
     sampler_stop(sampler, false);
     collection_close(sampler->collection);
+    excerpt_free(sampler->excerpt);
     encoder_free(sampler->encoder);
     ring_free(sampler->ring);
     buffer_free(&sampler->records);
@@ -108,6 +110,11 @@ void sampler_focus(struct sampler *sampler, struct focus *focus)
 void sampler_limit_chunks(struct sampler *sampler, struct chunk_limits limits)
 {
     encoder_limit(sampler->encoder, limits);
+}
+
+void sampler_narrow(struct sampler *sampler, struct excerpt *excerpt)
+{
+    sampler->excerpt = excerpt;
 }
 
 void sampler_listen(struct sampler *sampler, int bell)
@@ -162,25 +169,39 @@ static void take_focus(struct sampler *sampler)
     pthread_mutex_unlock(&sampler->lock);
 }
 
-static void take_sample(struct sampler *sampler, bool glance)
+/* Only the first can fail: when there is no cgroup of the name that an excerpt was given. */
+static bool try_sample(struct sampler *sampler, bool glance, struct error *error)
 {
     struct frame *frame = collection_frame(sampler->collection);
+    struct frame *stored = sampler->excerpt ? excerpt_frame(sampler->excerpt) : frame;
 
     take_focus(sampler);
     collection_prepare(sampler->collection, &sampler->focus);
     pthread_mutex_lock(&sampler->writing);
-    encoder_prepare(sampler->encoder, frame);
+    encoder_prepare(sampler->encoder, stored);
     pthread_mutex_unlock(&sampler->writing);
     if (glance)
         collection_glance(sampler->collection);
     else
         collection_sample(sampler->collection, &sampler->focus);
     frame->stamp.sequence = sampler->sequence++;
+    if (sampler->excerpt && !excerpt_update(sampler->excerpt, frame, error))
+        return false;
     pthread_mutex_lock(&sampler->writing);
-    encoder_write(sampler->encoder, frame, &sampler->records);
+    encoder_write(sampler->encoder, stored, &sampler->records);
     publish(sampler);
     pthread_mutex_unlock(&sampler->writing);
     frame_settle(frame);
+    if (stored != frame)
+        frame_settle(stored);
+    return true;
+}
+
+static void take_sample(struct sampler *sampler)
+{
+    struct error unused;
+
+    try_sample(sampler, false, &unused);
 }
 
 /* False if asked to stop first. */
@@ -214,7 +235,7 @@ static void sample_on_time(struct sampler *sampler)
         (sampler->pace == PACE_EAGER ? MIN(sampler->interval, EAGER_INTERVAL) : sampler->interval);
 
     for (; sampler->intervals_left && sleep_until(sampler, due, true); sampler->intervals_left--) {
-        take_sample(sampler, false);
+        take_sample(sampler);
         due += sampler->interval;
         /* After a stall the beat starts anew, instead of catching up in a burst. */
         if (due - last_sample_time(sampler) < sampler->interval / 2)
@@ -222,7 +243,7 @@ static void sample_on_time(struct sampler *sampler)
     }
     if (sampler->intervals_left && wants_last_sample(sampler)) {
         sleep_until(sampler, last_sample_time(sampler) + SHORTEST_INTERVAL, false);
-        take_sample(sampler, false);
+        take_sample(sampler);
     }
 }
 
@@ -233,10 +254,10 @@ static void *run(void *context)
 
     if (host->snapshots) {
         for (; sampler->intervals_left && host_step(host); sampler->intervals_left--)
-            take_sample(sampler, false);
+            take_sample(sampler);
     } else {
         if (sampler->pace == PACE_EAGER)
-            take_sample(sampler, false);
+            take_sample(sampler);
         sample_on_time(sampler);
     }
     ring_finish(sampler->ring);
@@ -246,8 +267,10 @@ static void *run(void *context)
 bool sampler_start(struct sampler *sampler, enum sampler_pace pace, struct error *error)
 {
     sampler->pace = pace;
-    take_sample(sampler, pace == PACE_EAGER && !collection_host(sampler->collection)->snapshots);
-    sampler->running = thread_start(&sampler->thread, "hptop-sample", run, sampler, error);
+    sampler->running =
+        try_sample(sampler, pace == PACE_EAGER && !collection_host(sampler->collection)->snapshots,
+                   error) &&
+        thread_start(&sampler->thread, "hptop-sample", run, sampler, error);
     return sampler->running;
 }
 

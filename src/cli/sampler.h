@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/collection.h"
+#include "query/excerpt.h"
 #include "store/encoder.h"
 #include "store/note.h"
 
@@ -20,6 +21,8 @@ struct tape *sampler_tape(const struct sampler *sampler);
 
 /* Only until sampler_start(). Makes chunks shorter: see encoder_limit(). */
 void sampler_limit_chunks(struct sampler *sampler, struct chunk_limits limits);
+/* Only until sampler_start(). Takes over the excerpt, and stores that instead of whole frames. */
+void sampler_narrow(struct sampler *sampler, struct excerpt *excerpt);
 
 enum sampler_pace {
     PACE_EVEN,

@@ -43,6 +43,11 @@ static bool option_format(void *whole, const char *text, struct error *error)
     return options->format_given;
 }
 
+static bool option_moment(void *field, const char *text, struct error *error)
+{
+    return parse_moment(text, field, error);
+}
+
 #define FIELD(name) offsetof(struct options, name)
 
 const struct option_spec shared_options[] = {
@@ -73,6 +78,10 @@ const struct option_spec shared_options[] = {
       FIELD(history) },
     { 0, "snapshots", "DIR", "read copies of /proc and /sys from DIR/0, DIR/1 and so on",
       option_text, FIELD(snapshots) },
+    { 0, "record", "PATH", "meanwhile, record to this file or folder", option_text, FIELD(record) },
+    { 0, "from", "TIME", "start at 14:05, '2026-03-01 14:05:30', -10m from the end or +90s",
+      option_moment, FIELD(from) },
+    { 0, "to", "TIME", "end at this time, written as for --from", option_moment, FIELD(to) },
     { 0, "format", "FORMAT", "text, json or csv", option_format, 0 },
     { 'o', "output", "FILE", "write to this file", option_text, FIELD(output) },
     { 0, "log", "FILE", "append warnings to this file", option_text, FIELD(log) },

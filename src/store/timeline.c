@@ -119,6 +119,19 @@ static void add_note(void *context, int64_t position UNUSED, const struct note *
             note->kind == NOTE_GAP ? SPAN_GAP : SPAN_FINDING;
 }
 
+static void drop_marks(struct timeline *timeline, int64_t until)
+{
+    size_t kept = 0;
+
+    ARRAY_EACH(mark, &timeline->marks) {
+        if (mark->wall > until)
+            timeline->marks.items[kept++] = *mark;
+        else
+            free((char *)mark->text);
+    }
+    timeline->marks.count = kept;
+}
+
 void timeline_update(struct timeline *timeline)
 {
     struct timeline_span *spans = timeline->spans.items;
@@ -128,6 +141,7 @@ void timeline_update(struct timeline *timeline)
     while (gone < timeline->spans.count && spans[gone].last_position < begin)
         gone++;
     if (gone) {
+        drop_marks(timeline, spans[gone - 1].last_wall);
         timeline->spans.count -= gone;
         memmove(spans, spans + gone, timeline->spans.count * sizeof *spans);
     }
@@ -143,7 +157,7 @@ static void place_mark(const struct note *mark, struct timeline_span *spans, siz
 
     while (index + 1 < count && spans[index].last_wall < wall)
         index++;
-    if (count && wall >= spans[0].first_wall)
+    if (count)
         spans[index].flags |= SPAN_MARK;
 }
 

@@ -153,11 +153,14 @@ static bool copy_record(struct writer *writer, const struct record *record, stru
         writer->source = record->position;
         writer->first_sequence = record->sequence;
     }
-    if (record_chunk(record) != writer->source)
-        return true;
+    if (record->type >= RECORD_OPTIONAL && writer->source == NO_CHUNK &&
+        !rotate_if_due(writer, record->wall, error))
+        return false;
     if (record->type != RECORD_FRAME)
         return emit(writer, *record, &writer->payload, error);
-    /* Without the frame before it, a frame cannot be decoded. */
+    /* Without its key and the frame before it, a frame cannot be decoded. */
+    if (record_chunk(record) != writer->source)
+        return true;
     if (record->sequence != writer->first_sequence &&
         record->sequence != writer->last_frame.sequence + 1)
         return end_chunk(writer, error);

@@ -23,7 +23,7 @@ bool writer_close(struct writer *writer, bool good, struct error *error);
 
 /*
  * Copies the intact records that start in [*position, until), and moves *position past them. It
- * passes over those whose key it did not copy, and notes a gap where the tape was first to drop
+ * passes over frames whose key it did not copy, and notes a gap where the tape was first to drop
  * any.
  */
 bool writer_copy(struct writer *writer, struct tape *tape, int64_t *position, int64_t until,

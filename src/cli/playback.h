@@ -1,0 +1,32 @@
+/* One pass over the frames of a recording that --from and --to select, with its warnings. */
+#pragma once
+
+#include "cli/options.h"
+#include "store/cursor.h"
+#include "store/recording.h"
+
+/* Callers may read all of this. */
+struct playback {
+    const struct options *options;
+    struct recording *recording;
+    struct cursor *cursor;
+    int64_t from, to;      /* wall times; known once the first frame is read */
+    int64_t last_position; /* no frame after it is wanted */
+    uint64_t frames;       /* handed out so far */
+    bool started;
+};
+
+/* Call playback_close() whether or not this succeeds. */
+bool playback_open(struct playback *playback, const struct options *options, const char *path,
+                   struct error *error);
+/* NULL after the last. The frame lasts until the next call. */
+const struct frame *playback_next(struct playback *playback);
+/*
+ * Warns of damage. Fails if there was no frame, or if some need a newer hptop. Takes the outcome so
+ * far, and leaves an earlier error alone.
+ */
+bool playback_close(struct playback *playback, bool good, struct error *error);
+
+/* The wall times of --from and --to in a recording that runs from `first` to `last`. */
+void playback_range(const struct options *options, int64_t first, int64_t last, int64_t *from,
+                    int64_t *to);
