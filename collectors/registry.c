@@ -8,6 +8,7 @@
     X(net) \
     X(cgroups) \
     X(tasks) \
+    X(perf) \
     /* end */
 
 #define DECLARE(name) extern const struct collector name##_collector;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "collectors/perf/hotplug.h"
 
 #define LARGEST_RING GIB
 #define HOTPLUG_PATIENCE (200 * MILLISECOND)
@@ -24,7 +24,6 @@ struct source {
 
 struct opened {
     int descriptor, event;
-    uint64_t enabled; /* its time_enabled when last looked at */
 };
 
 struct ring {
@@ -44,19 +43,18 @@ struct perf_rings {
     size_t size, page_size;
     int poller;
     bool enabled;
+    struct cpu_watch cpus;
     int64_t cpus_checked;
     uint64_t lost_reported, lost_closed;
 };
 
-struct reading {
-    uint64_t count, enabled, lost;
-};
-
-static struct reading read_event(const struct opened *opened)
+static uint64_t read_lost(const struct opened *opened)
 {
-    struct reading reading = { 0 };
+    struct {
+        uint64_t count, lost;
+    } reading;
 
-    return read(opened->descriptor, &reading, sizeof reading) > 0 ? reading : (struct reading){ 0 };
+    return read(opened->descriptor, &reading, sizeof reading) == sizeof reading ? reading.lost : 0;
 }
 
 struct perf_rings *perf_rings_create(size_t size, struct error *error)
@@ -98,6 +96,7 @@ void perf_rings_free(struct perf_rings *rings)
     ARRAY_FREE(&rings->rings);
     ARRAY_FREE(&rings->sources);
     map_free(&rings->events);
+    cpu_watch_free(&rings->cpus);
     close(rings->poller);
     free(rings);
 }
@@ -165,7 +164,7 @@ static bool open_one(struct perf_rings *rings, struct ring *ring, int event,
     }
     if (descriptor < 0)
         return false;
-    ARRAY_PUSH(&ring->opened, (struct opened){ descriptor, event, 0 });
+    ARRAY_PUSH(&ring->opened, (struct opened){ descriptor, event });
     if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) != 0 ||
         ioctl(descriptor, PERF_EVENT_IOC_ID, &id) != 0)
         return fail_system(error, errno, "cannot join an event to its buffer");
@@ -225,7 +224,7 @@ static void close_event(struct perf_rings *rings, struct ring *ring, int event)
             ring->opened.items[kept++] = *opened;
             continue;
         }
-        rings->lost_closed += read_event(opened).lost;
+        rings->lost_closed += read_lost(opened);
         close(opened->descriptor);
     }
     ring->opened.count = kept;
@@ -236,7 +235,6 @@ int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr,
 {
     struct source source = { *attr, NULL, target };
     int event = (int)rings->sources.count;
-    cpu_list cpus = { 0 };
 
     if (attr->sample_type & ~(uint64_t)(RECORD_ALWAYS | RECORD_OPTIONAL)) {
         fail_system(error, EINVAL, "cannot parse samples of type %#llx", attr->sample_type);
@@ -244,16 +242,14 @@ int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr,
     }
     replace_text(&source.filter, filter);
     source.attr.sample_type |= RECORD_ALWAYS;
-    source.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | FORMAT_LOST;
+    source.attr.read_format = FORMAT_LOST;
     source.attr.sample_id_all = source.attr.use_clockid = source.attr.disabled = 1;
     source.attr.clockid = CLOCK_MONOTONIC;
     source.attr.enable_on_exec = target->kind == TARGET_COMMAND;
     ARRAY_PUSH(&rings->sources, source);
-    target_list_cpus(target, &cpus);
-
-    bool good = open_on_cpus(rings, event, &cpus, error);
-    ARRAY_FREE(&cpus);
-    if (good)
+    if (!rings->cpus.online.count)
+        cpu_watch_look(&rings->cpus, target->host);
+    if (open_on_cpus(rings, event, &rings->cpus.online, error))
         return event;
     for (size_t i = 0; i < rings->rings.count; i++)
         close_event(rings, rings->rings.items[i], event);
@@ -286,55 +282,23 @@ int perf_rings_descriptor(const struct perf_rings *rings)
     return rings->poller;
 }
 
-/*
- * Events that are bound to a CPU die with it, and stay dead when it returns. For the machine's that
- * shows in their clock; a cgroup's also stands still while it idles.
- */
-static bool still_runs(const struct perf_rings *rings, struct ring *ring, int event)
-{
-    ARRAY_EACH(opened, &ring->opened) {
-        if (opened->event != event)
-            continue;
-        if (rings->sources.items[event].target->kind != TARGET_MACHINE)
-            return true;
-
-        uint64_t before = opened->enabled;
-        opened->enabled = read_event(opened).enabled;
-        return opened->enabled != before;
-    }
-    return false;
-}
-
-static bool has_cpu(const cpu_list *cpus, int cpu)
-{
-    ARRAY_EACH(each, cpus)
-        if (*each == cpu)
-            return true;
-    return false;
-}
-
+/* Events that follow tasks outlive their CPU, so they are only opened on one that is new. */
 static void follow_cpus(struct perf_rings *rings)
 {
-    cpu_list online = { 0 };
-    struct error ignored; /* a CPU that cannot be opened is tried again next time */
+    struct error ignored;
 
-    target_list_cpus(rings->sources.items[0].target, &online);
-    ARRAY_EACH(cpu, &online)
-        ring_of(rings, *cpu, &ignored);
-    for (size_t i = 0; i < rings->rings.count; i++) {
-        struct ring *ring = rings->rings.items[i];
-        bool is_online = has_cpu(&online, ring->cpu), is_new = !ring->opened.count;
+    cpu_watch_look(&rings->cpus, rings->sources.items[0].target->host);
+    ARRAY_EACH(cpu, &rings->cpus.come) {
+        struct ring *ring = ring_of(rings, *cpu, &ignored);
+        bool is_new = ring && !ring->opened.count;
 
-        for (int event = 0; event < (int)rings->sources.count; event++) {
-            if (!is_new && (perf_follows_tasks(rings->sources.items[event].target) ||
-                            (is_online && still_runs(rings, ring, event))))
+        for (int event = 0; ring && event < (int)rings->sources.count; event++) {
+            if (!is_new && perf_follows_tasks(rings->sources.items[event].target))
                 continue;
             close_event(rings, ring, event);
-            if (is_online)
-                open_on_cpus(rings, event, &(cpu_list){ &ring->cpu, 1, 1 }, &ignored);
+            open_on_cpus(rings, event, &(cpu_list){ cpu, 1, 1 }, &ignored);
         }
     }
-    ARRAY_FREE(&online);
 }
 
 static const struct perf_event_header *record_at_tail(struct ring *ring)
@@ -421,6 +385,6 @@ uint64_t perf_rings_lost(const struct perf_rings *rings)
 
     for (size_t i = 0; i < rings->rings.count; i++)
         ARRAY_EACH(opened, &rings->rings.items[i]->opened)
-            lost += read_event(opened).lost;
+            lost += read_lost(opened);
     return MAX(lost, rings->lost_reported);
 }

@@ -5,6 +5,7 @@
     X(screen) \
     X(record) \
     X(dump) \
+    X(stat) \
     X(mica) \
     X(list) \
     X(doctor) \

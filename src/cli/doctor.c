@@ -47,6 +47,7 @@ static const struct {
     { "other users", check_other_users },
     { "delay accounting", check_delay_accounting },
     { "pressure", check_pressure },
+    { "hardware counters", check_hardware_counters },
     { "descriptors", check_descriptors },
 };
 

@@ -8,3 +8,4 @@
 typedef bool checkup(struct host *host, struct buffer *detail, struct error *error);
 
 checkup check_other_users, check_delay_accounting, check_pressure, check_descriptors;
+checkup check_hardware_counters;

@@ -8,6 +8,7 @@ static const struct {
     lister *list;
 } subjects[] = {
     { "columns", list_columns },
+    { "events", list_events },
 };
 
 static bool run_list(struct options *options, void *settings UNUSED, struct error *error)
@@ -32,7 +33,7 @@ static bool run_list(struct options *options, void *settings UNUSED, struct erro
 
 const struct command list_command = {
     .name = "list",
-    .synopsis = "columns",
+    .synopsis = "columns|events",
     .summary = "List what can be named in options",
     .examples = "hptop list columns -v cgroups\twhat the cgroups view can show",
     .shared = OUTPUT_OPTIONS "view,snapshots",

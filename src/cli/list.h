@@ -6,3 +6,4 @@
 typedef bool lister(const struct options *options, struct printer *printer, struct error *error);
 
 lister list_columns;
+lister list_events;
