@@ -39,13 +39,16 @@ action_handler act_signal, act_renice;
 /* details.c, help.c */
 action_handler act_details, act_help;
 
+/* timeline.c */
+action_handler act_jump, act_peak, act_mark, act_go_to_mark, act_save_history;
+
 /* travel.c */
-action_handler act_pause, act_step, act_live;
+action_handler act_pause, act_step, act_play, act_live;
 /* Puts the cursor on its first frame. */
 bool travel_begin(struct screen *screen, struct error *error);
 /* Moves the cursor on, if it is following or playing. */
 void travel_advance(struct screen *screen);
 /* LIVE, PAUSED and so on. */
-void travel_draw_state(const struct screen *screen, struct pen *pen);
+void travel_draw_state(struct screen *screen, struct pen *pen);
 /* A graph of the host's load up to the cursor's frame. */
 void travel_draw_load(struct screen *screen, struct pen *pen, enum resource resource, int width);

@@ -107,6 +107,7 @@ static details_section *const sections[] = {
     add_long_texts,
     add_values,
     add_reasons,
+    details_add_graphs,
 };
 
 static void compose(struct pager *pager, struct screen *screen, struct document *document)

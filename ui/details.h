@@ -15,5 +15,7 @@ struct details {
 typedef void details_section(struct details *details, struct screen *screen,
                              struct document *document);
 
+details_section details_add_graphs;
+
 /* The row whose details are open, or NULL. */
 const struct pick *details_subject(const struct screen *screen);

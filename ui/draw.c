@@ -162,6 +162,7 @@ void screen_draw(struct screen *screen)
     bool roomy = rest.height >= SMALLEST_WITH_HEADER;
 
     draw_bottom(screen, panel, &rest);
+    take_bottom(&rest, timeline_draw(screen, rest));
     if (roomy)
         take_top(&rest, header_draw(screen, rest));
 

@@ -68,6 +68,8 @@ void act_click(struct screen *screen, struct input input)
     int line = input.y - page->area.top, tab = 0;
     size_t row = page->top + line - 1;
 
+    if (timeline_click(screen, input))
+        return;
     if (input.y == screen->tabs_y) {
         while (tab < TAB_COUNT - 1 && input.x >= screen->tab_ends[tab])
             tab++;

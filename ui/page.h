@@ -7,7 +7,7 @@
 
 /* Where a column was last drawn. */
 struct slot {
-    int column, x, width;
+    int column, x, width; /* NO_COLUMN is the sparkline */
 };
 
 /* Owns everything in it. */

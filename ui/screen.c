@@ -183,6 +183,7 @@ static void tear_down(struct screen *screen)
     scope_free(&screen->scope);
     catalog_free(screen->host_columns);
     catalog_free(screen->cgroup_columns);
+    travel_free(&screen->travel);
     cursor_free(screen->cursor);
     free(screen->message);
 }

@@ -5,6 +5,7 @@
 #include "store/cursor.h"
 #include "ui/page.h"
 #include "ui/pen.h"
+#include "ui/travel.h"
 #include "ui/ui.h"
 
 struct screen;
@@ -41,6 +42,8 @@ struct screen {
     struct cursor *cursor;
     bool following;  /* the tape's end */
     int64_t wake_at; /* draw again by then; reset to NEVER before each drawing */
+    struct travel travel;
+    bool recording_failed;
 
     struct scope scope;
     struct attachment attachment;

@@ -53,6 +53,9 @@ struct services {
 
     /* Takes over `focus`. */
     void (*focus)(void *context, struct focus *focus);
+    void (*mark)(void *context, int64_t wall, const char *text);
+    /* Only with --record. False once that has failed. */
+    bool (*check_recording)(void *context, struct error *error);
     bool (*signal)(const struct pick *task, int number, struct error *error);
     bool (*renice)(const struct pick *task, int nice, struct error *error);
 

@@ -10,6 +10,7 @@ enum {
     WIDEST_TEXT = 20,    /* of a column other than the one that names the row */
     NARROWEST_NAME = 22, /* before spare columns go */
     WIDEST_NAME = 200,
+    NARROWEST_WITH_SPARKLINES = 100,
     SIDEWAYS_STEP = 16, /* bytes of the last column, once only that is left to scroll */
 };
 
@@ -19,6 +20,7 @@ struct drawn {
 };
 
 struct sight {
+    struct screen *screen;
     struct page *page;
     const struct query *query;
     size_t rows, columns;
@@ -108,8 +110,9 @@ static void drop_spare_columns(const struct sight *sight, int width)
         int column = catalog_find(sight->query->catalog, spare.items[i], NULL);
 
         for (size_t index = 0; index < page->slots.count; index++) {
-            if (page->slots.items[index].column == column && column != sight->query->sort &&
-                column != sight->query->group && !(chosen && strstr(chosen, spare.items[i]))) {
+            if (page->slots.items[index].column == column && column != NO_COLUMN &&
+                column != sight->query->sort && column != sight->query->group &&
+                !(chosen && strstr(chosen, spare.items[i]))) {
                 drop_slot(page, index);
                 page->more_on_right = true;
             }
@@ -129,11 +132,37 @@ static void share_out(const struct sight *sight, int width)
     page->more_on_right |= left < 0;
     left -= (gap - 1) * (int)page->slots.count;
     ARRAY_EACH(slot, &page->slots) {
-        if (slot->column == name && left > 0)
+        if (slot->column == name && name != NO_COLUMN && left > 0)
             slot->width = MIN(slot->width + left, page->widths.items[sight->name] + 2);
         slot->x = x + (slot == page->slots.items ? 1 : gap);
         x = slot->x + slot->width;
     }
+}
+
+static bool formula_mentions(const struct query *query, int column, int operand)
+{
+    const struct metric *metric = catalog_metric(query->catalog, column);
+
+    return strstr(metric->formula, catalog_metric(query->catalog, operand)->name);
+}
+
+/* It follows the column that it is of, or else the last that this is made from. */
+static void add_sparkline_slot(struct page *page, int column)
+{
+    size_t after = page->slots.count;
+
+    for (size_t index = 0; index < page->slots.count; index++) {
+        int shown = page->slots.items[index].column;
+
+        if (shown == column || formula_mentions(page->query, column, shown))
+            after = index;
+    }
+    if (after == page->slots.count)
+        return;
+    ARRAY_PUSH(&page->slots, (struct slot){ 0 });
+    memmove(page->slots.items + after + 2, page->slots.items + after + 1,
+            (page->slots.count - after - 2) * sizeof(struct slot));
+    page->slots.items[after + 1] = (struct slot){ .column = NO_COLUMN, .width = SPARKLINE_WIDTH };
 }
 
 /* Scrolling brings every column back, and moves them past the first. */
@@ -151,6 +180,9 @@ static void lay_out(const struct sight *sight, int width)
                                   .width = position == sight->name ? MIN(wanted, NARROWEST_NAME)
                                                                    : wanted });
     }
+    if (!page->sideways && width >= NARROWEST_WITH_SPARKLINES &&
+        sparkline_column(page) != NO_COLUMN)
+        add_sparkline_slot(page, sparkline_column(page));
     if (!page->sideways)
         drop_spare_columns(sight, width);
     for (int i = 1; i < page->sideways && page->slots.count > 2; i++)
@@ -172,9 +204,12 @@ static void draw_titles(const struct sight *sight, struct pen pen)
     const struct query *query = sight->query;
 
     ARRAY_EACH(slot, &sight->page->slots) {
-        const struct metric *metric = catalog_metric(query->catalog, slot->column);
+        static const struct metric sparkline = { .title = "HISTORY", .unit = WORDS };
+        const struct metric *metric =
+            slot->column == NO_COLUMN ? &sparkline : catalog_metric(query->catalog, slot->column);
         const char *arrow = query->descending ? glyph("▾", "v") : glyph("▴", "^");
-        char *title = format_text("%s%s", metric->title, slot->column == query->sort ? arrow : "");
+        char *title = format_text("%s%s", metric->title,
+                                  slot->column == query->sort && metric != &sparkline ? arrow : "");
 
         pen_pad(&pen, STYLE_TITLE, slot->x);
         pen_field(&pen, STYLE_TITLE, title, slot->width, metric->unit != WORDS);
@@ -194,6 +229,15 @@ static const char *scrolled(const struct sight *sight, const struct buffer *text
     return rest;
 }
 
+static void draw_sparkline(const struct sight *sight, size_t row, struct pen *pen, unsigned style)
+{
+    struct buffer line = { 0 };
+
+    sparkline_add(&line, sight->screen, sight->page, sight->page->top + row);
+    pen_text(pen, style, buffer_text(&line));
+    buffer_free(&line);
+}
+
 static void draw_row(const struct sight *sight, size_t row, struct pen pen)
 {
     struct page *page = sight->page;
@@ -201,13 +245,18 @@ static void draw_row(const struct sight *sight, size_t row, struct pen pen)
     unsigned background = selected ? STYLE_INVERSE : STYLE_PLAIN;
 
     ARRAY_EACH(slot, &page->slots) {
+        pen_pad(&pen, background, slot->x);
+        if (slot->column == NO_COLUMN) {
+            draw_sparkline(sight, row, &pen, selected ? background : STYLE_ACCENT);
+            continue;
+        }
+
         size_t position = position_of(sight, slot->column);
         const struct drawn *cell = &sight->cells[row * sight->columns + position];
         bool words = metric_at(sight, position)->unit == WORDS,
              last = words && position + 1 == sight->columns;
         const char *text = last ? scrolled(sight, &cell->text) : buffer_text(&cell->text);
 
-        pen_pad(&pen, background, slot->x);
         if (last)
             page->more_on_right |= text_display(NULL, text, pen_room(&pen) + 2) > pen_room(&pen);
         pen_field(&pen, selected ? background : cell->style, text,
@@ -232,7 +281,8 @@ void table_draw(struct screen *screen, struct page *page, struct area area)
     page->area = area;
     scroll_to_selection(page, height);
 
-    struct sight sight = { page,
+    struct sight sight = { screen,
+                           page,
                            page->query,
                            MIN(height, page->query->rows.count - page->top),
                            page->query->columns.count,

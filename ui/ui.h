@@ -10,6 +10,8 @@ struct ui_start {
     struct tape *tape; /* has at least one frame */
     bool replay;       /* the tape is a recording */
     bool exit_at_end;  /* of the tape, as -n asks */
+    bool paused;       /* it starts at `position`, instead of following the tape's end */
+    int64_t position;
     const struct settings *settings;
     const struct scope *scope;
     const char *cgroup; /* to attach to, as typed */

@@ -4,6 +4,7 @@
 #define EACH_COMMAND(X) \
     X(screen) \
     X(record) \
+    X(replay) \
     X(dump) \
     X(stat) \
     X(mica) \

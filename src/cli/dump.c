@@ -17,7 +17,7 @@
 
 struct dump {
     struct options *options;
-    struct sampler *sampler; /* these three only when live */
+    struct sampler *sampler; /* NULL over a recording */
     struct recorder *recorder;
     struct cursor *cursor;
     struct query *query;
@@ -103,8 +103,7 @@ static bool print_new_frames(struct dump *dump, struct error *error)
         if ((!dump->export && !attach(dump, frame, error)) || !print_frame(dump, frame, error))
             return false;
     }
-    return !dump->recorder || !recorder_status(dump->recorder).failed ||
-           recorder_flush(dump->recorder, error);
+    return !dump->recorder || recorder_check(dump->recorder, error);
 }
 
 static bool follow(struct dump *dump, struct run *run, struct error *error)
@@ -143,21 +142,6 @@ static bool check_output(const struct options *options, const char *recording, s
            fail_usage(error, "-o would overwrite the recording; choose another name");
 }
 
-static bool start_recording(struct dump *dump, struct error *error)
-{
-    const char *path = dump->options->record;
-
-    if (!path)
-        return true;
-    if (strcmp(path, "-") == 0)
-        return fail_usage(error,
-                          "--record takes a file or folder; for a pipe, use 'hptop record -o -'");
-    dump->recorder = recorder_create(dump->sampler, path, (struct retention){ 0 }, error);
-    if (dump->recorder)
-        recorder_start(dump->recorder, 0);
-    return dump->recorder && check_output(dump->options, path, error);
-}
-
 static bool dump_live(struct dump *dump, struct error *error)
 {
     struct options *options = dump->options;
@@ -169,7 +153,9 @@ static bool dump_live(struct dump *dump, struct error *error)
     bool good = run_prepare(&run, options, error) && name_check_user(options, error) &&
                 (dump->sampler = sampler_create(options, error)) &&
                 configure(dump, sampler_schema(dump->sampler), error) &&
-                start_recording(dump, error) && follow(dump, &run, error);
+                recorder_accompany(dump->sampler, options->record, &dump->recorder, error) &&
+                (!options->record || check_output(options, options->record, error)) &&
+                follow(dump, &run, error);
     run_finish(&run);
     good = recorder_close(dump->recorder, good, error);
     cursor_free(dump->cursor);

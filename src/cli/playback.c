@@ -11,14 +11,15 @@ static int64_t whole_milliseconds(int64_t wall)
     return wall - wall % MILLISECOND;
 }
 
-void playback_range(const struct options *options, int64_t first, int64_t last, int64_t *from,
-                    int64_t *to)
+bool playback_range(const struct options *options, int64_t first, int64_t last, int64_t *from,
+                    int64_t *to, struct error *error)
 {
     *from = options->from.kind ? whole_milliseconds(moment_resolve(options->from, first, last)) : 0;
     if (options->from.kind && options->to.kind == MOMENT_TIME_OF_DAY)
         *to = moment_resolve(options->to, *from, *from + DAY - 1);
     else
-        *to = options->to.kind ? moment_resolve(options->to, first, last) : INT64_MAX;
+        *to = options->to.kind ? moment_resolve(options->to, first, last) : LATEST_TIME;
+    return *from <= *to || fail_usage(error, "--from is later than --to");
 }
 
 bool playback_open(struct playback *playback, const struct options *options, const char *path,
@@ -40,9 +41,9 @@ bool playback_open(struct playback *playback, const struct options *options, con
                           "the end of a pipe is not known in advance; save it to a file first");
     playback->cursor = cursor_create(tape);
     outline_times(tape, &first, &last);
-    playback_range(options, first, is_pipe ? first : last, &playback->from, &playback->to);
-    if (playback->from > playback->to)
-        return fail_usage(error, "--from is later than --to");
+    if (!playback_range(options, first, is_pipe ? first : last, &playback->from, &playback->to,
+                        error))
+        return false;
     if (options->to.kind && !is_pipe)
         playback->last_position = outline_last_until(tape, playback->to);
     return true;
@@ -89,14 +90,15 @@ const struct frame *playback_next(struct playback *playback)
     return NULL;
 }
 
-static bool fail_empty(const struct playback *playback, struct error *error)
+bool playback_fail_empty(const struct options *options, const struct recording *recording,
+                         struct error *error)
 {
-    const char *name = recording_name(playback->recording);
+    const char *name = recording_name(recording);
     struct buffer times = { 0 };
     int64_t first, last;
 
-    if (!(playback->options->from.kind || playback->options->to.kind) ||
-        !outline_times(recording_tape(playback->recording), &first, &last))
+    if (!(options->from.kind || options->to.kind) ||
+        !outline_times(recording_tape(recording), &first, &last))
         return fail(error, "%s holds no whole sample", name);
     clock_format_local(&times, first, "%F %T to ");
     clock_format_local(&times, last, "%F %T");
@@ -120,7 +122,7 @@ static bool report(const struct playback *playback, struct error *error)
         say_warning(playback->options, "files of %s were removed before they could be read", name);
     if (losses.too_new)
         return fail(error, "part of %s needs a newer hptop, and was left out", name);
-    return playback->frames || fail_empty(playback, error);
+    return playback->frames || playback_fail_empty(playback->options, playback->recording, error);
 }
 
 bool playback_close(struct playback *playback, bool good, struct error *error)

@@ -28,5 +28,8 @@ const struct frame *playback_next(struct playback *playback);
 bool playback_close(struct playback *playback, bool good, struct error *error);
 
 /* The wall times of --from and --to in a recording that runs from `first` to `last`. */
-void playback_range(const struct options *options, int64_t first, int64_t last, int64_t *from,
-                    int64_t *to);
+bool playback_range(const struct options *options, int64_t first, int64_t last, int64_t *from,
+                    int64_t *to, struct error *error);
+/* Fails, saying that there is no frame in that range, and where there are some. */
+bool playback_fail_empty(const struct options *options, const struct recording *recording,
+                         struct error *error);

@@ -1,5 +1,6 @@
 #include "cli/recorder.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -116,6 +117,20 @@ struct recorder *recorder_create(struct sampler *sampler, const char *path,
     return NULL;
 }
 
+bool recorder_accompany(struct sampler *sampler, const char *path, struct recorder **recorder,
+                        struct error *error)
+{
+    if (!path)
+        return true;
+    if (strcmp(path, "-") == 0)
+        return fail_usage(error,
+                          "--record takes a file or folder; for a pipe, use 'hptop record -o -'");
+    *recorder = recorder_create(sampler, path, (struct retention){ 0 }, error);
+    if (*recorder)
+        recorder_start(*recorder, 0);
+    return *recorder;
+}
+
 bool recorder_close(struct recorder *recorder, bool good, struct error *error)
 {
     if (!recorder)
@@ -200,6 +215,11 @@ struct recorder_status recorder_status(struct recorder *recorder)
     struct recorder_status status = recorder->status;
     pthread_mutex_unlock(&recorder->lock);
     return status;
+}
+
+bool recorder_check(struct recorder *recorder, struct error *error)
+{
+    return !recorder_status(recorder).failed || recorder_flush(recorder, error);
 }
 
 int recorder_bell(const struct recorder *recorder)

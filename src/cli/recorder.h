@@ -12,6 +12,9 @@ struct recorder;
 /* Opens the recording, before sampler_start(). Nothing is written until recorder_start(). */
 struct recorder *recorder_create(struct sampler *sampler, const char *path,
                                  struct retention retention, struct error *error);
+/* For --record: creates and starts a recorder, unless `path` is NULL. */
+bool recorder_accompany(struct sampler *sampler, const char *path, struct recorder **recorder,
+                        struct error *error);
 /*
  * Writes what is left and frees the recorder, which may be NULL; the sampler must still exist.
  * Takes the outcome so far, and leaves an earlier error alone.
@@ -38,5 +41,7 @@ struct recorder_status {
 
 /* Never waits for the disk. */
 struct recorder_status recorder_status(struct recorder *recorder);
+/* Nor does this. False, with the cause, once the recorder has failed. */
+bool recorder_check(struct recorder *recorder, struct error *error);
 /* Rings whenever the status may have changed. */
 int recorder_bell(const struct recorder *recorder);

@@ -5,8 +5,8 @@
 #include "cli/inspect.h"
 #include "cli/naming.h"
 #include "cli/preferences.h"
+#include "cli/recorder.h"
 #include "cli/run.h"
-#include "cli/sampler.h"
 #include "cli/task_control.h"
 #include "ui/ui.h"
 
@@ -19,6 +19,7 @@ struct screen_settings {
 struct live {
     struct run run;
     struct sampler *sampler;
+    struct recorder *recorder; /* NULL without --record */
     struct inspections inspections;
 };
 
@@ -45,6 +46,16 @@ static void set_focus(void *context, struct focus *focus)
     sampler_focus(((struct live *)context)->sampler, focus);
 }
 
+static void set_mark(void *context, int64_t wall, const char *text)
+{
+    sampler_note(((struct live *)context)->sampler, &(struct note){ NOTE_MARK, wall, text });
+}
+
+static bool check_recording(void *context, struct error *error)
+{
+    return recorder_check(((struct live *)context)->recorder, error);
+}
+
 static struct inspection *inspect(void *context, enum inspection_kind kind, const struct pick *pick,
                                   struct error *error)
 {
@@ -60,6 +71,8 @@ static bool show(struct live *live, const struct options *options, const struct 
         .wait = wait_for,
         .save_settings = preferences_save,
         .focus = set_focus,
+        .mark = set_mark,
+        .check_recording = live->recorder ? check_recording : NULL,
         .signal = in_charge ? task_signal : NULL,
         .renice = in_charge ? task_renice : NULL,
         .inspect = real ? inspect : NULL,
@@ -99,10 +112,12 @@ static bool run_screen(struct options *options, void *own, struct error *error)
     bool good = run_prepare(&live.run, options, error) && live.inspections.bell >= 0 &&
                 preferences_load(options, &settings, error) && name_check_user(options, error) &&
                 (live.sampler = sampler_create(options, error)) &&
+                recorder_accompany(live.sampler, options->record, &live.recorder, error) &&
                 sampler_start(live.sampler, PACE_EAGER, error) && run_start(&live.run, error) &&
                 show(&live, options, &settings, ((struct screen_settings *)own)->read_only, error);
 
     inspections_finish(&live.inspections);
+    good = recorder_close(live.recorder, good, error);
     sampler_free(live.sampler);
     settings_free(&settings);
     run_finish(&live.run);
@@ -123,7 +138,8 @@ const struct command screen_command = {
                 "hptop -v threads -s block\tthreads, by their disk traffic\n"
                 "hptop -G web-1\tone container, against its own limits\n"
                 "hptop -f 'mem_rss > 1G'\tonly the large processes",
-    .shared = TARGET_OPTIONS VIEW_OPTIONS SAMPLING_OPTIONS OUTPUT_OPTIONS "all,count,time,history",
+    .shared =
+        TARGET_OPTIONS VIEW_OPTIONS SAMPLING_OPTIONS OUTPUT_OPTIONS "all,count,time,history,record",
     .options = own_options,
     .settings_size = sizeof(struct screen_settings),
     .run = run_screen,

@@ -33,6 +33,12 @@ struct stamp {
     float load[RESOURCE_COUNT];
 };
 
+/* Whether a frame is the very next after another, from the same run of hptop. */
+static inline bool stamp_follows(const struct stamp *stamp, const struct stamp *before)
+{
+    return stamp->sequence == before->sequence + 1 && stamp->boot - stamp->interval == before->boot;
+}
+
 enum life {
     ROW_FREE,
     ROW_REMOVED, /* in this frame; its number is not used again before the next */

@@ -63,7 +63,7 @@ static void coarsen(struct timeline *timeline)
     timeline->stride *= 2;
 }
 
-static unsigned break_between(const struct stamp *before, const struct stamp *stamp)
+unsigned timeline_break(const struct stamp *before, const struct stamp *stamp)
 {
     if (stamp->boot < before->boot ||
         ((stamp->flags & STAMP_START) && stamp->wall - stamp->boot > before->wall))
@@ -81,7 +81,7 @@ static void add_frame(void *context, int64_t position, const struct stamp *stamp
                                   .last_position = position,
                                   .first_wall = stamp->wall,
                                   .last_wall = stamp->wall,
-                                  .flags = count ? break_between(&timeline->last, stamp) : 0 };
+                                  .flags = count ? timeline_break(&timeline->last, stamp) : 0 };
 
     for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
         span.peak[resource] = stamp->load[resource];
@@ -218,6 +218,16 @@ const struct note *timeline_mark(const struct timeline *timeline, int64_t after,
 
     ARRAY_EACH(mark, &timeline->marks)
         if (mark->wall > after && mark->wall <= until)
+            found = mark;
+    return found;
+}
+
+const struct note *timeline_next_mark(const struct timeline *timeline, int64_t wall, bool forwards)
+{
+    const struct note *found = NULL;
+
+    ARRAY_EACH(mark, &timeline->marks)
+        if ((mark->wall > wall) == forwards && (!found || (mark->wall < found->wall) == forwards))
             found = mark;
     return found;
 }

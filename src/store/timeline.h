@@ -47,3 +47,8 @@ int64_t timeline_peak(const struct timeline *timeline, enum resource resource, i
 void timeline_add_mark(struct timeline *timeline, int64_t wall, const char *text);
 /* The last mark set for a time in (after, until], or NULL. It lasts until the timeline changes. */
 const struct note *timeline_mark(const struct timeline *timeline, int64_t after, int64_t until);
+/* The nearest mark after `wall`, or the nearest at or before it; likewise. */
+const struct note *timeline_next_mark(const struct timeline *timeline, int64_t wall, bool forwards);
+
+/* SPAN_REBOOT, SPAN_GAP or 0: what lies between two frames that are neighbours on a tape. */
+unsigned timeline_break(const struct stamp *before, const struct stamp *stamp);
