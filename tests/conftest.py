@@ -10,6 +10,7 @@ import pytest
 from guest import relay
 from support import HPTOP, IN_GUEST, as_nobody, program
 from support.cgroups import Cgroup
+from support.containers import Container
 from support.terminal import Terminal
 
 
@@ -80,6 +81,22 @@ def make_cgroup():
     yield make
     for cgroup in reversed(made):
         cgroup.remove()
+
+
+@pytest.fixture
+def start_container():
+    """Starts real containers, in the guest only, and removes them at the end of the test."""
+    made = []
+    assert IN_GUEST, "containers are started only in the guest"
+
+    def start(name, *command, **options):
+        made.append(Container(name, command, **options))
+        made[-1].start()
+        return made[-1]
+
+    yield start
+    for container in made:
+        container.remove()
 
 
 @pytest.fixture
