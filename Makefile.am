@@ -31,6 +31,7 @@ include src/cli/Makemodule.am
 include collectors/Makemodule.am
 include collectors/bpf/Makemodule.am
 include collectors/cgroup/Makemodule.am
+include collectors/container/Makemodule.am
 include collectors/stacks/Makemodule.am
 include collectors/ftrace/Makemodule.am
 include collectors/perf/Makemodule.am

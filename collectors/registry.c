@@ -8,6 +8,7 @@
     X(net) \
     X(cgroups) \
     X(tasks) \
+    X(containers) \
     X(perf) \
     /* end */
 

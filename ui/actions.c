@@ -31,6 +31,7 @@ const struct action actions[] = {
     { { '+', '-', '=' }, "+ -", "unfold and fold", act_fold, false },
     { { 'a' }, "a", "attach to the row's cgroup: every view narrows to it", act_attach, false },
     { { 'A' }, "A", "detach", act_detach, false },
+    { { 'G' }, "G", "pick a container to attach to", act_pick_container, false },
     { { ' ' }, "Space", "pause; sampling goes on", act_pause, true },
     { { 't', 'T' }, "t T", "step forward and back in time", act_step, true },
     { { 'j' }, "j", "jump to a time; or click the timeline", act_jump, true },

@@ -33,6 +33,9 @@ action_handler act_sort, act_sort_next, act_invert, act_filter, act_columns, act
 /* Sorts by a column, or inverts the order if it is the one sorted by. */
 void arrange_sort_by(struct screen *screen, int column);
 
+/* containers.c */
+action_handler act_pick_container;
+
 /* control.c */
 action_handler act_signal, act_renice;
 

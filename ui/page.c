@@ -34,7 +34,7 @@ static const char *condition_of(const struct page *page, const struct view *view
     return disks ? "total(read_ops) + total(write_ops) > 0" : page->condition;
 }
 
-static bool configure_query(struct page *page, const struct view *view,
+static bool configure_query(struct page *page, const struct view *view, bool attached,
                             const struct view_settings *chosen, const struct schema *schema,
                             struct error *error)
 {
@@ -49,6 +49,7 @@ static bool configure_query(struct page *page, const struct view *view,
         .condition = condition,
         .group = chosen->group,
         .tree = chosen->tree,
+        .attached = attached,
     };
 
     if (query_configure(page->query, &request, schema, error))
@@ -63,8 +64,8 @@ bool page_configure(struct page *page, const struct view_settings *chosen,
     const struct view *view = &views[page->tab];
     struct scope *narrowed = &page->query->scope;
 
-    if (!configure_query(page, scope->cgroup && view->attached ? view->attached : view, chosen,
-                         schema, error))
+    if (!configure_query(page, scope->cgroup && view->attached ? view->attached : view,
+                         scope->cgroup != NULL, chosen, schema, error))
         return false;
     view_settings_copy(&page->chosen, chosen);
     scope_copy(narrowed, scope);

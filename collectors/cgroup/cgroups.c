@@ -46,17 +46,6 @@ static void publish_mounts(const struct cgroups *cgroups)
     buffer_free(&points);
 }
 
-/* In a container, the top of the mount is an ordinary group. */
-static bool is_machine(const struct cgroups *cgroups, const struct group *group)
-{
-    const struct hierarchy *leader = group_leader(&cgroups->tree, group);
-
-    if (group->parent)
-        return false;
-    return leader->unified ? !host_has(cgroups->tree.host, "%s/cgroup.events", leader->point)
-                           : host_has(cgroups->tree.host, "%s/release_agent", leader->point);
-}
-
 /* Gives the group a row if it has none, or if its old one stood for a folder that is gone. */
 static bool place(struct cgroups *cgroups, struct group *group, const struct sampling *sampling)
 {
@@ -83,7 +72,8 @@ static bool place(struct cgroups *cgroups, struct group *group, const struct sam
     group->row = table_add(table, key, group->parent ? group->parent->row : NO_ROW,
                            newborn ? ROW_NEWBORN : ROW_ADDED);
     group->confirmed = newborn ? sampling->previous : 0;
-    group->machine = is_machine(cgroups, group);
+    group->machine =
+        !group->parent && layout_shows_machine(cgroups->tree.layout, cgroups->tree.host);
     group->own_tasks = group->own_kills = -1;
     group->past_kills = 0;
     cell_set_text(table, group->row, cgroups->rows.first + CGROUP_PATH, group->path);

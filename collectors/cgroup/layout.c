@@ -110,6 +110,19 @@ const struct hierarchy *layout_unified(const struct cgroup_layout *layout)
     return NULL;
 }
 
+/* A cgroup namespace hides the mount's root, but the true one has files of its own. */
+bool layout_shows_machine(const struct cgroup_layout *layout, const struct host *host)
+{
+    const struct hierarchy *top = layout_find(layout, CONTROLLER_CPUACCT);
+
+    if (!top)
+        return true;
+    if (top->unified)
+        return !host_has(host, "%s/cgroup.events", top->point);
+    return host_has(host, "%s/release_agent", top->point) ||
+           !host_has(host, "%s/notify_on_release", top->point);
+}
+
 /* The hierarchy of a line "ID:CONTROLLERS:PATH", with *path pointing into the line. */
 static const struct hierarchy *parse_line(const struct cgroup_layout *layout, char *line,
                                           const char **path)

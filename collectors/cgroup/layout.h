@@ -37,6 +37,9 @@ void layout_free(struct cgroup_layout *layout);
 const struct hierarchy *layout_find(const struct cgroup_layout *layout, enum controller controller);
 const struct hierarchy *layout_unified(const struct cgroup_layout *layout);
 
+/* False in a container, where the top of each mount is an ordinary cgroup. */
+bool layout_shows_machine(const struct cgroup_layout *layout, const struct host *host);
+
 /* What a task's cgroup file says. Zeroed is empty. */
 struct membership {
     /* The path in the hierarchy that accounts CPU, or in the unified one if that goes deeper. */

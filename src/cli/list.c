@@ -9,6 +9,7 @@ static const struct {
 } subjects[] = {
     { "columns", list_columns },
     { "events", list_events },
+    { "containers", list_containers },
 };
 
 static bool run_list(struct options *options, void *settings UNUSED, struct error *error)
@@ -33,9 +34,10 @@ static bool run_list(struct options *options, void *settings UNUSED, struct erro
 
 const struct command list_command = {
     .name = "list",
-    .synopsis = "columns|events",
+    .synopsis = "columns|events|containers",
     .summary = "List what can be named in options",
-    .examples = "hptop list columns -v cgroups\twhat the cgroups view can show",
+    .examples = "hptop list columns -v cgroups\twhat the cgroups view can show\n"
+                "hptop list containers\tthe names that -G takes",
     .shared = OUTPUT_OPTIONS "view,snapshots",
     .least_arguments = 1,
     .most_arguments = 1,

@@ -7,3 +7,4 @@ typedef bool lister(const struct options *options, struct printer *printer, stru
 
 lister list_columns;
 lister list_events;
+lister list_containers;

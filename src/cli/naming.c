@@ -142,6 +142,7 @@ bool name_view(const struct options *options, struct query_request *request, str
         .filter = options->filter,
         .group = options->group,
         .tree = options->tree,
+        .attached = options->cgroup != NULL,
     };
     return view;
 }

@@ -169,6 +169,21 @@ static void take_focus(struct sampler *sampler)
     pthread_mutex_unlock(&sampler->lock);
 }
 
+static void mark_restarts(struct sampler *sampler, const struct frame *frame)
+{
+    const struct table *cgroups = &frame->tables[ENTITY_CGROUP];
+    int restarts = table_column(cgroups, "restarts"), name = table_column(cgroups, "container");
+
+    TABLE_EACH(row, cgroups) {
+        if (!cell_changed(cgroups, row, restarts) || !cell_number(cgroups, row, restarts, 0))
+            continue;
+
+        char *text = format_text("%s restarted", cell_text(cgroups, row, name));
+        sampler_note(sampler, &(struct note){ NOTE_MARK, frame->stamp.wall, text });
+        free(text);
+    }
+}
+
 /* Only the first can fail: when there is no cgroup of the name that an excerpt was given. */
 static bool try_sample(struct sampler *sampler, bool glance, struct error *error)
 {
@@ -191,6 +206,7 @@ static bool try_sample(struct sampler *sampler, bool glance, struct error *error
     encoder_write(sampler->encoder, stored, &sampler->records);
     publish(sampler);
     pthread_mutex_unlock(&sampler->writing);
+    mark_restarts(sampler, stored);
     frame_settle(frame);
     if (stored != frame)
         frame_settle(stored);

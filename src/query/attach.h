@@ -2,16 +2,20 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/frame.h"
+#include "query/scope.h"
 
 /* The row of the cgroup with this path, or NO_ROW. */
 uint32_t cgroup_row(const struct frame *frame, const char *path);
+
+/* Replaces `rows` with the cgroups that are containers, in the order of their names. */
+void container_rows(const struct frame *frame, row_list *rows);
 
 /* Owns its texts. Zeroed is detached. */
 struct attachment {
     char *name; /* as the user gave it */
     char *path;
     struct key key;
+    char *title; /* the full name of the container or pod that it is, or NULL */
 };
 
 /*
@@ -20,6 +24,6 @@ struct attachment {
  */
 bool attachment_set(struct attachment *attachment, const struct frame *frame, const char *name,
                     struct error *error);
-/* Looks the name up again if its cgroup is gone. True if it now stands for a new one. */
+/* Looks for a successor if its cgroup is gone or empty. True if it now stands for a new one. */
 bool attachment_follow(struct attachment *attachment, const struct frame *frame);
 void attachment_clear(struct attachment *attachment);

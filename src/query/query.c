@@ -70,6 +70,10 @@ static void show_defaults(struct query *query, bool all)
     if (query->group != NO_COLUMN) {
         show_list(query, query->view->summed_columns, NULL);
     } else if (!all) {
+        if (query->attached && query->view->inner_label) {
+            show_list(query, query->view->label, NULL);
+            show_list(query, query->view->inner_label, NULL);
+        }
         show_list(query, query->view->columns, NULL);
     } else {
         show_list(query, query->view->label, NULL);
@@ -166,6 +170,7 @@ bool query_configure(struct query *query, const struct query_request *request,
     next.columns = (column_list){ 0 };
     next.filter = next.condition = NULL;
     next.rows.count = 0;
+    next.attached = request->attached;
     next.tree = request->tree && !request->group &&
                 (request->view->parent || request->view->entity == ENTITY_CGROUP);
     catalog_update(next.catalog, schema);

@@ -13,6 +13,7 @@ struct query_request {
     const char *condition; /* a second filter, which the user did not type */
     const char *group;     /* sums the rows that agree in this column */
     bool tree;
+    bool attached;    /* to a cgroup */
     bool all_columns; /* the default is every column that is not hidden */
 };
 
@@ -33,7 +34,7 @@ struct query {
     struct catalog *catalog;
     column_list columns;
     int sort, group; /* columns; `group` may be NO_COLUMN */
-    bool descending, tree;
+    bool descending, tree, attached;
     struct expression *filter, *condition;
 
     const struct frame *frame; /* of the last run */

@@ -161,6 +161,7 @@ static void select_in_cgroup(const char *top, const struct table *table, row_lis
     uint32_t attached = cgroup_row(table->frame, top);
     int path = table_column(cgroups, "cgroup");
     const char *cpus = cell_text(cgroups, attached, table_column(cgroups, "cpuset"));
+    struct map interfaces = { 0 };
 
     TABLE_EACH(row, table) {
         bool within = true;
@@ -176,9 +177,13 @@ static void select_in_cgroup(const char *top, const struct table *table, row_lis
 
             within = own && path_within(own, top);
         }
+        /* A pod's containers share their interfaces, which count once. */
+        if (within && table->entity == ENTITY_CGROUP_NET)
+            within = !map_put(&interfaces, KEY(table->keys[row].id, 0))->number++;
         if (within)
             ARRAY_PUSH(rows, row);
     }
+    map_free(&interfaces);
 }
 
 void scope_select(const struct scope *scope, const struct frame *frame, enum entity entity,

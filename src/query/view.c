@@ -29,19 +29,20 @@ static const struct view cgroup_nets = {
 const struct view views[VIEW_COUNT] = {
     [VIEW_PROCS] = {
         .name = "procs", .title = "Processes", .entity = ENTITY_PROCESS,
-        .label = "pid", .parent = "ppid",
+        .label = "pid", .inner_label = "container_pid", .parent = "ppid",
         .columns = "pid,user,state,cpu,cpu_wait,mem_rss,io_read,io_write,threads,nice,age,container,"
                    "command",
-        .spare = "nice,age,container,threads,cpu_wait,io_read,io_write,user,state,mem_rss",
+        .spare = "nice,age,container,container_pid,threads,cpu_wait,io_read,io_write,user,state,mem_rss",
         .sort = "cpu",
         .summed_columns = SUMMED_TASK_COLUMNS ",mem_rss,mem_swap,threads",
     },
     [VIEW_THREADS] = {
         .name = "threads", .title = "Threads", .entity = ENTITY_THREAD, .label = "tid",
+        .inner_label = "container_tid",
         .columns = "tid,pid,user,state,cpu,cpu_wait,io_read,io_write,switches_voluntary,"
                    "switches_forced,processor,wchan,container,comm",
-        .spare = "processor,container,wchan,switches_forced,switches_voluntary,pid,io_read,io_write,"
-                 "user,cpu_wait,state",
+        .spare = "processor,container,wchan,container_tid,switches_forced,switches_voluntary,pid,"
+                 "io_read,io_write,user,cpu_wait,state",
         .sort = "cpu",
         .summed_columns = SUMMED_TASK_COLUMNS ",switches_voluntary,switches_forced",
     },

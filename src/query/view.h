@@ -12,6 +12,7 @@ struct view {
     const char *columns; /* in the order shown */
     const char *spare;   /* the columns that a narrow screen does without, first to go first */
     const char *sort;
+    const char *inner_label;     /* the label as a container sees it; follows it under -G */
     const char *summed_columns;  /* when rows are summed by user, command or container */
     const struct view *attached; /* takes this one's place under -G */
 };

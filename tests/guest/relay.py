@@ -14,21 +14,34 @@ import pytest
 
 from support import BUILD, TOP
 
+# Each takes a noticeable time to import under emulation.
+UNUSED_PLUGINS = ["doctest", "pastebin", "unittest", "nose", "stepwise", "legacypath", "setuponly", "setupplan"]
+
 
 def layout_of(item):
     marker = item.get_closest_marker("guest")
     return marker and (marker.args[0] if marker.args else "v2")
 
 
+def unpack_docker():
+    """The guest has no network, so Docker's packages are fetched for it. Empty if that fails."""
+    return subprocess.run([TOP / "tests/guest/unpack", "docker", "docker.io", "containerd"],
+                          stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
 @functools.cache
 def run_guest(session, layout):
     """JUnit test cases by module and name, and the guest's console."""
-    tests = [item.nodeid for item in session.items if layout_of(item) == layout]
+    items = [item for item in session.items if layout_of(item) == layout]
+    tests = [item.nodeid for item in items]
+    docker = unpack_docker() if any("docker" in item.fixturenames for item in items) else ""
     with tempfile.TemporaryDirectory(prefix="hptop-guest-") as folder:
         script = pathlib.Path(folder, "script")
-        command = [sys.executable, "-m", "pytest", "--junit-xml=/out/results.xml", *tests]
+        command = [sys.executable, "-m", "pytest", "--junit-xml=/out/results.xml", "--color=no",
+                   *(f"-pno:{plugin}" for plugin in UNUSED_PLUGINS), *tests]
         script.write_text(f"cd {shlex.quote(str(TOP))}\n"
                           f"export HPTOP_GUEST={layout} HPTOP_BUILD={shlex.quote(str(BUILD))}\n"
+                          f"export HPTOP_DOCKER={shlex.quote(docker)}\n"
                           f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.join(command)}\n")
         console = subprocess.run([TOP / "tests/guest/vm", script], stdout=subprocess.PIPE,
                                  stderr=subprocess.STDOUT, errors="replace",

@@ -1,10 +1,14 @@
 """Cgroups that a test makes for itself."""
 
+import collections
+import concurrent.futures
+import itertools
 import os
 import pathlib
 import signal
+import threading
 
-from support import IN_GUEST, wait_until
+from support import IN_GUEST, hptop, parse_rows, wait_until
 
 
 def hierarchies():
@@ -60,3 +64,33 @@ class Cgroup:
 
         for folder in set(self.folders.values()):
             wait_until(lambda: removed(folder), f"the removal of {folder}")
+
+
+def assert_survives_churn(top):
+    """Watches a cgroup whose children come and go as fast as they can. None ever holds a task."""
+    done = threading.Event()
+
+    def churn():
+        living = collections.deque()
+        for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            living.append([folder / f"brief-{number % 8}" for folder in set(top.folders.values())])
+            for folder in living[-1]:
+                folder.mkdir()
+            for folder in living.popleft() if len(living) == 8 else []:
+                folder.rmdir()
+        for folder in itertools.chain(*living):
+            folder.rmdir()
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        churning = pool.submit(churn)
+        try:
+            result = hptop("dump", "-v", "cgroups", "-G", top.path, "-d", 0.05, "-n", 25, "--format", "json")
+        finally:
+            done.set()
+        churning.result()
+    found = parse_rows(result.stdout)
+    assert "cgroups" not in result.stderr
+    assert [row["cpu"] for row in found if row["cgroup"] == top.path] == [0] * 25
+    assert len({(row["seq"], row["cgroup"]) for row in found}) == len(found) > 25
+    for row in found:
+        assert row["cpu"] in (0, None) and row["io_write"] in (0, None) and row["tasks"] == 0, row

@@ -1,0 +1,38 @@
+/*
+ * Reads the files in which runtimes keep their state. A rootless runtime's belong to a user, so
+ * only regular files of a bounded size are read, and only if that user owns them.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/host.h"
+#include "base/words.h"
+
+enum { LARGEST_STATE_FILE = 8 << 20, ANY_OWNER = -1 };
+
+/* Zeroed but for `host` is ready. */
+struct state_files {
+    struct host *host;
+    json_t *documents; /* by path; JSON null for what could not be read */
+    struct buffer text;
+};
+
+/* The text, which lasts until the next read and may be altered, or NULL. */
+char *state_text(struct state_files *files, int64_t owner, const char *path);
+/* The document, which lasts until state_files_forget(), or NULL. */
+json_t *state_json(struct state_files *files, int64_t owner, const char *format, ...) PRINTF(3, 4);
+/* Adds the names in a folder, but for hidden ones. */
+void state_list(const struct state_files *files, struct words *names, const char *folder);
+/* The value of a line `key = "value"`, which the caller frees, or NULL. */
+char *state_setting(struct state_files *files, int64_t owner, const char *path, const char *key);
+/* Frees all that was read. */
+void state_files_forget(struct state_files *files);
+
+/* NULL unless the object has a string there that is not empty. */
+static inline const char *json_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text && *text ? text : NULL;
+}
