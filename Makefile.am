@@ -37,5 +37,6 @@ include collectors/ftrace/Makemodule.am
 include collectors/perf/Makemodule.am
 include collectors/step/Makemodule.am
 include collectors/tasks/Makemodule.am
+include collectors/exits/Makemodule.am
 include ui/Makemodule.am
 include tests/Makemodule.am

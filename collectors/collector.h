@@ -15,11 +15,18 @@ struct cgroup_layout;
 /* What can change without a trace is read again at least this often. */
 #define OLDEST_VALUE (30 * SECOND)
 
+/* A collector that comes earlier in the registry, and so outlives the one that asks for it. */
+struct peer {
+    void *state;
+    const char *absence; /* without a state: "off", or "unavailable: " and the reason */
+};
+
 /* All of this outlives the collector. The schema has its `sets`; open() may add more to it. */
 struct setup {
     struct host *host;
     struct frame *frame;
     const struct cgroup_layout *layout;
+    struct peer (*find_peer)(const struct setup *setup, const char *name);
     int64_t interval;
     const char *events; /* the perf events to count, or NULL; only valid during open() */
 };
@@ -68,6 +75,9 @@ struct collector {
 
     /* Optional: called before a sample, at the only time when the schema may still grow. */
     void (*prepare)(void *state, const struct focus *focus);
+
+    /* Optional: a summary that also says how it works here. */
+    const char *(*describe)(void *state);
 
     /* Optional: between samples, drain() is called whenever the descriptor is readable. */
     int (*descriptor)(void *state);

@@ -7,7 +7,9 @@
     X(disk) \
     X(net) \
     X(cgroups) \
+    X(bpf) \
     X(tasks) \
+    X(exits) \
     X(containers) \
     X(perf) \
     /* end */

@@ -6,70 +6,74 @@
     .name = (column), .title = (heading), .kind = COUNTER, .unit = PERCENT, \
     .show = PERCENT_OF_TIME, .help = (text)
 #define CPU_TICKS(column, heading, position, text) \
-    CPU_TIME(column, heading, text), .file = TASK_STAT, .field = (position), .scale = TICKS
+    CPU_TIME(column, heading, text), FROM_STAT(position), .scale = TICKS
 #define MEMORY(column, heading, name_in_file, text) \
     .name = (column), .title = (heading), .file = TASK_MEMORY, .key = (name_in_file), \
     .unit = BYTES, .scale = KIBI, .help = (text)
 
-#define CGROUP \
-    { \
-        .name = "cgroup", .kind = TEXT, .help = "Path of its cgroup" \
-    }
-#define CGROUP_PATHS \
-    { \
-        .name = "cgroup_paths", .kind = TEXT, .flags = HIDDEN, \
-        .help = "Its paths in all cgroup hierarchies, one on each line" \
-    }
-#define EXITED \
-    { \
-        .name = "exited", .unit = BOOLEAN, .help = "Whether it ended in this interval" \
-    }
+#define FROM_STAT(position) .file = TASK_STAT, .field = (position)
+#define FAULTS(column, heading, position, text) \
+    .name = (column), .title = (heading), FROM_STAT(position), .kind = COUNTER, .help = (text)
+#define SCHEDULING(column, heading, position, text) \
+    .name = (column), .title = (heading), FROM_STAT(position), .unit = IDENTIFIER, .sum = LEADER, \
+    .help = (text)
+#define SWITCHES(column, heading, name_in_file, text) \
+    .name = (column), .title = (heading), .file = TASK_STATUS, .key = (name_in_file), \
+    .kind = COUNTER, .help = (text)
 
-/* /proc/PID/stat counts these for all of a process's threads, past and present. */
-#define COMMON(limit) \
-    { CPU_TICKS("cpu_user", "USER%", 14, "CPU time in user mode"), .ceiling = (limit) }, \
-        { CPU_TICKS("cpu_system", "SYS%", 15, "CPU time in the kernel"), .ceiling = (limit) }, \
-        { .name = "faults_minor", \
-          .file = TASK_STAT, \
-          .field = 10, \
-          .kind = COUNTER, \
-          .title = "MINFLT/s", \
-          .help = "Page faults served from memory" }, \
-        { .name = "faults_major", \
-          .file = TASK_STAT, \
-          .field = 12, \
-          .kind = COUNTER, \
-          .title = "MAJFLT/s", \
-          .help = "Page faults that needed I/O" }, \
-    { \
-        .name = "age", .file = TASK_STAT, .field = 22, .unit = SECONDS, .scale = TICKS, \
-        .show = AGE, .sum = LARGEST, .help = "Time since it started" \
-    }
+/* A process has these counts for all of its threads, past and present. */
+/* clang-format off */
+#define SHARED_METRICS(limit) \
+    [TASK_CPU] = { CPU_TIME("cpu", "CPU%", "CPU time, in percent of one core"), \
+                   .scale = MICRO, .ceiling = (limit) }, \
+    [TASK_CPU_USER] = { CPU_TIME("cpu_user", "USER%", "CPU time in user mode"), \
+                        .scale = MICRO, .ceiling = (limit) }, \
+    [TASK_CPU_SYSTEM] = { CPU_TIME("cpu_system", "SYS%", "CPU time in the kernel"), \
+                          .scale = MICRO, .ceiling = (limit) }, \
+    [TASK_MINOR_FAULTS] = { FAULTS("faults_minor", "MINFLT/s", 10, \
+                                   "Page faults served from memory") }, \
+    [TASK_MAJOR_FAULTS] = { FAULTS("faults_major", "MAJFLT/s", 12, \
+                                   "Page faults that needed I/O") }, \
+    [TASK_START] = { .name = "age", .unit = SECONDS, .scale = TICKS, .show = AGE, .sum = LARGEST, \
+                     .help = "Time since it started" }, \
+    [TASK_CGROUP] = { .name = "cgroup", .kind = TEXT, .help = "Path of its cgroup" }, \
+    [TASK_CGROUP_PATHS] = { .name = "cgroup_paths", .kind = TEXT, .flags = HIDDEN, \
+                            .help = "Its paths in all cgroup hierarchies, one on each line" }, \
+    [TASK_EXITED] = { .name = "exited", .unit = BOOLEAN, \
+                      .help = "Whether it ended in this interval" }
+/* clang-format on */
 
 static const struct metric process_metrics[] = {
-    [PROCESS_PID] = { .name = "pid", .unit = IDENTIFIER, .help = "Process id" },
+    [TASK_ID] = { .name = "pid", .unit = IDENTIFIER, .help = "Process id" },
+    SHARED_METRICS(0),
+    [PROCESS_PPID] = { .name = "ppid",
+                       FROM_STAT(4),
+                       .unit = IDENTIFIER,
+                       .help = "Parent's process id" },
     [PROCESS_USER] = { .name = "user", .kind = TEXT, .help = "Name of the effective user" },
     [PROCESS_UID] = { .name = "uid", .unit = IDENTIFIER, .help = "Effective user id" },
     [PROCESS_CMDLINE] = { .name = "cmdline",
                           .kind = TEXT,
                           .help = "Command line, up to 4096 bytes" },
-    [PROCESS_CGROUP] = CGROUP,
-    [PROCESS_CGROUP_PATHS] = CGROUP_PATHS,
-    [PROCESS_EXITED] = EXITED,
-    [PROCESS_CPU] = { CPU_TIME("cpu", "CPU%", "CPU time, in percent of one core"), .scale = MICRO },
-    COMMON(0),
-    { .name = "ppid",
-      .file = TASK_STAT,
-      .field = 4,
-      .unit = IDENTIFIER,
-      .help = "Parent's process id" },
-    { .name = "threads",
-      .file = TASK_STAT,
-      .field = 20,
-      .title = "THR",
-      .help = "Threads in the process" },
-    { CPU_TICKS("children_user", NULL, 16, "User time of reaped children"), .flags = HIDDEN },
-    { CPU_TICKS("children_system", NULL, 17, "Kernel time of reaped children"), .flags = HIDDEN },
+    [PROCESS_THREADS] = { .name = "threads",
+                          FROM_STAT(20),
+                          .title = "THR",
+                          .help = "Threads in the process" },
+    [PROCESS_CHILDREN_USER] = { CPU_TICKS("children_user", NULL, 16,
+                                          "User time of reaped children"),
+                                .flags = HIDDEN },
+    [PROCESS_CHILDREN_SYSTEM] = { CPU_TICKS("children_system", NULL, 17,
+                                            "Kernel time of reaped children"),
+                                  .flags = HIDDEN },
+    [PROCESS_EXIT_STATUS] = { .name = "exit_status",
+                              .title = "STATUS",
+                              .unit = IDENTIFIER,
+                              .help = "The status that it ended with, or as in a shell, 128 plus "
+                                      "the signal" },
+    [PROCESS_EXIT_SIGNAL] = { .name = "exit_signal",
+                              .title = "SIGNAL",
+                              .unit = IDENTIFIER,
+                              .help = "The signal that ended it" },
     { .name = "cpu_children",
       .kind = DERIVED,
       .unit = PERCENT,
@@ -103,7 +107,8 @@ static const struct metric process_metrics[] = {
 };
 
 static const struct metric thread_metrics[] = {
-    [THREAD_TID] = { .name = "tid", .unit = IDENTIFIER, .sum = LEADER, .help = "Thread id" },
+    [TASK_ID] = { .name = "tid", .unit = IDENTIFIER, .sum = LEADER, .help = "Thread id" },
+    SHARED_METRICS(100),
     [THREAD_COMM] = { .name = "comm",
                       .kind = TEXT,
                       .sum = LEADER,
@@ -113,66 +118,39 @@ static const struct metric thread_metrics[] = {
                        .kind = TEXT,
                        .sum = LEADER,
                        .title = "S",
-                       .help =
-                           "R runnable, S asleep, D uninterruptible, I idle, T stopped, Z zombie" },
+                       .help = "R runnable, S asleep, D uninterruptible, I idle, T stopped, Z "
+                               "zombie, X gone" },
     [THREAD_POLICY] = { .name = "policy",
                         .kind = TEXT,
                         .sum = LEADER,
                         .help = "Scheduling policy" },
+    [THREAD_PRIORITY] = { SCHEDULING(
+        "priority", "PRI", 18, "Kernel priority: lower runs first, and below 0 is real time") },
+    [THREAD_NICE] = { SCHEDULING("nice", "NI", 19, "Nice value") },
+    [THREAD_PROCESSOR] = { SCHEDULING("processor", "CORE", 39, "The CPU that it last ran on") },
     [THREAD_WCHAN] = { .name = "wchan",
                        .kind = TEXT,
                        .sum = LEADER,
                        .flags = ON_DEMAND,
                        .help = "Kernel function that it sleeps in; read for rows in sight and in "
                                "state D" },
-    [THREAD_CGROUP] = CGROUP,
-    [THREAD_CGROUP_PATHS] = CGROUP_PATHS,
-    [THREAD_EXITED] = EXITED,
-    [THREAD_CPU] = { CPU_TIME("cpu", "CPU%", "CPU time, in percent of one core"), .scale = MICRO,
-                     .ceiling = 100 },
     [THREAD_CPU_WAIT] = { CPU_TIME("cpu_wait", "WAIT%", "Time runnable but not running"),
                           .scale = MICRO, .ceiling = 100 },
     [THREAD_IO_WAIT] = { CPU_TIME("io_wait", "IOWAIT%",
                                   "Time waiting for block I/O; needs kernel.task_delayacct=1"),
                          .scale = TICKS, .ceiling = 100 },
-    COMMON(100),
-    { .name = "priority",
-      .file = TASK_STAT,
-      .field = 18,
-      .unit = IDENTIFIER,
-      .sum = LEADER,
-      .title = "PRI",
-      .help = "Kernel priority: lower runs first, and below 0 is real time" },
-    { .name = "nice",
-      .file = TASK_STAT,
-      .field = 19,
-      .unit = IDENTIFIER,
-      .sum = LEADER,
-      .title = "NI",
-      .help = "Nice value" },
-    { .name = "processor",
-      .file = TASK_STAT,
-      .field = 39,
-      .unit = IDENTIFIER,
-      .sum = LEADER,
-      .title = "CORE",
-      .help = "The CPU that it last ran on" },
-    { IO_READ("Bytes that it had read from storage"), .file = TASK_IO, .key = "read_bytes" },
-    { IO_WRITE("Bytes that it dirtied or wrote directly, so this runs ahead of the disk"),
-      .file = TASK_IO, .key = "write_bytes" },
+    [THREAD_IO_READ] = { IO_READ("Bytes that it had read from storage"), .file = TASK_IO,
+                         .key = "read_bytes" },
+    [THREAD_IO_WRITE] = { IO_WRITE("Bytes that it dirtied or wrote directly, so this runs ahead of "
+                                   "the disk"),
+                          .file = TASK_IO, .key = "write_bytes" },
+    [THREAD_VOLUNTARY_SWITCHES] = { SWITCHES("switches_voluntary", "SLEEP/s",
+                                             "voluntary_ctxt_switches",
+                                             "Times that it gave up the CPU to wait") },
+    [THREAD_FORCED_SWITCHES] = { SWITCHES("switches_forced", "FORCED/s",
+                                          "nonvoluntary_ctxt_switches",
+                                          "Times that it was preempted") },
     BLOCK_METRIC,
-    { .name = "switches_voluntary",
-      .file = TASK_STATUS,
-      .key = "voluntary_ctxt_switches",
-      .kind = COUNTER,
-      .title = "SLEEP/s",
-      .help = "Times that it gave up the CPU to wait" },
-    { .name = "switches_forced",
-      .file = TASK_STATUS,
-      .key = "nonvoluntary_ctxt_switches",
-      .kind = COUNTER,
-      .title = "FORCED/s",
-      .help = "Times that it was preempted" },
 };
 
 const struct metric_set task_sets[] = {

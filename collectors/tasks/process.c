@@ -3,11 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/scan.h"
 #include "collectors/tasks/procfs.h"
-
-/* A running process can change its command line and cgroup, but seldom does. */
-#define LABEL_LIFETIME (5 * SECOND)
 
 enum { SEARCHES_BEFORE_KEEPING = 2 };
 
@@ -30,28 +26,21 @@ void process_free(struct tasks *tasks, struct process *process)
     ARRAY_EACH(thread, &process->threads)
         thread_close_files(tasks, thread);
     close_files(tasks, process);
-    table_remove(tasks->processes.table, process->row);
+    tasks_depart(tasks, &tasks->processes, process->row);
     ARRAY_FREE(&process->threads);
     free(process);
 }
 
-void process_read_cgroup(struct tasks *tasks, struct process *process)
+void procfs_store_stat(const struct tasks *tasks, const struct block *block, uint32_t row,
+                       const struct task_stat *stat, int64_t span)
 {
-    struct table *table = tasks->processes.table;
-    int first = tasks->processes.first;
-    char *text = host_reread(tasks->host, NULL, "/proc/%d/cgroup", process->pid);
-    enum state reason = text ? NOT_APPLICABLE : state_of_errno(errno);
+    uint64_t tick = tasks->tick / MICROSECOND;
 
-    if (text)
-        layout_parse_membership(tasks->layout, text, &tasks->membership);
-    if (text && tasks->membership.cgroup.length) {
-        cell_set_text(table, process->row, first + PROCESS_CGROUP, tasks->membership.cgroup.data);
-        cell_set_text(table, process->row, first + PROCESS_CGROUP_PATHS,
-                      buffer_text(&tasks->membership.paths));
-    } else {
-        cell_set_unknown(table, process->row, first + PROCESS_CGROUP, reason);
-        cell_set_unknown(table, process->row, first + PROCESS_CGROUP_PATHS, reason);
-    }
+    block_read_fields(block, row, TASK_STAT, stat->fields, stat->count, span);
+    cell_store(block->table, row, block->first + TASK_CPU_USER,
+               (int64_t)(stat_field(stat, STAT_UTIME) * tick), span);
+    cell_store(block->table, row, block->first + TASK_CPU_SYSTEM,
+               (int64_t)(stat_field(stat, STAT_STIME) * tick), span);
 }
 
 /* A first thread that has ended shows no memory or command line, while the others live on. */
@@ -64,35 +53,14 @@ static pid_t living_thread(const struct process *process, const struct task_stat
     return process->pid;
 }
 
-static void read_cmdline(struct tasks *tasks, const struct process *process, pid_t tid)
-{
-    struct table *table = tasks->processes.table;
-    int column = tasks->processes.first + PROCESS_CMDLINE;
-
-    if (cell_state(table, process->row, column) == UNREAD)
-        cell_set_unknown(table, process->row, column, READ_BLOCKED);
-    errands_add(tasks->cmdlines, table->keys[process->row], "/proc/%d/cmdline", tid);
-}
-
 static bool read_status(struct tasks *tasks, struct process *process, pid_t tid)
 {
-    static const char no_memory[] = "VmRSS 0\nVmSize 0\nRssFile 0\nRssShmem 0\nVmExe 0\nVmSwap 0\n";
-    const struct block *block = &tasks->processes;
     const char *text = tid == process->pid ? read_file(tasks, process, &process->status, "status")
                                            : host_read(tasks->host, "/proc/%d/status", tid);
-    const char *users = text ? scan_find(text, "Uid") : NULL;
-    int64_t ids[2];
 
     if (!text && tid == process->pid && (errno == ESRCH || errno == ENOENT))
         return false;
-    /* Kernel threads and zombies have no address space. */
-    block_read_keys(block, process->row, TASK_MEMORY,
-                    !text || scan_find(text, "VmSize") ? text : no_memory, NEW_BASELINE);
-    if (users && scan_numbers(users, ids, COUNT_OF(ids)) == COUNT_OF(ids)) {
-        cell_set(block->table, process->row, block->first + PROCESS_UID, ids[1]);
-        cell_set_text(block->table, process->row, block->first + PROCESS_USER,
-                      users_name(&tasks->users, (uid_t)ids[1]));
-    }
+    tasks_store_status(tasks, process->row, text);
     return true;
 }
 
@@ -104,7 +72,7 @@ static void drop_gone_threads(struct tasks *tasks, struct process *process)
     ARRAY_EACH(thread, &process->threads) {
         if (thread->gone) {
             thread_close_files(tasks, thread);
-            table_remove(tasks->threads.table, thread->row);
+            tasks_depart(tasks, &tasks->threads, thread->row);
         } else {
             process->restless |= thread->restless;
             if (thread != &process->threads.items[kept++])
@@ -189,14 +157,9 @@ static void read_other_threads(struct tasks *tasks, struct process *process, siz
     process->unexplained = unexplained_time(process);
 }
 
-/* Spreads the first sweeps evenly, so that every sample does its share of them. */
-static void schedule_sweep(struct tasks *tasks, struct process *process, bool first)
+static void schedule_sweep(struct tasks *tasks, struct process *process)
 {
-    int64_t period = MAX(OLDEST_VALUE - 2 * tasks->interval, 1);
-
-    if (first)
-        period = (int64_t)(hash_bytes(0, &process->pid, sizeof process->pid) % (uint64_t)period);
-    process->sweep_due = tasks->sampling->deadline ? 0 : tasks->sampling->start + period;
+    process->sweep_due = tasks_next_sweep(tasks, process->pid, !process->sweep_due);
     if (!recently(tasks, process->ran_pass))
         close_files(tasks, process);
     if (process->searches <= SEARCHES_BEFORE_KEEPING)
@@ -208,13 +171,11 @@ static void schedule_sweep(struct tasks *tasks, struct process *process, bool fi
 
 static bool place(struct tasks *tasks, struct process *process, int64_t start, int64_t *span)
 {
-    struct table *table = tasks->processes.table;
-    enum life life = tasks_life(tasks, start);
+    struct placing placing =
+        tasks_add_process(tasks, KEY(process->pid, start), tasks_life(tasks, start));
 
-    process->row = table_add(table, KEY(process->pid, start), NO_ROW, life);
-    *span = life == ROW_NEWBORN ? tasks_newborn_span(tasks, start) : NEW_BASELINE;
-    cell_set(table, process->row, tasks->processes.first + PROCESS_PID, process->pid);
-    cell_set(table, process->row, tasks->processes.first + PROCESS_EXITED, false);
+    process->row = placing.row;
+    *span = placing.span;
     return process->row != NO_ROW;
 }
 
@@ -226,12 +187,12 @@ struct occasion {
 /* A change of cgroup moves every thread, so what they had of their own is stale. */
 static void read_labels(struct tasks *tasks, struct process *process, pid_t tid, int64_t now)
 {
-    process_read_cgroup(tasks, process);
+    tasks_read_cgroup(tasks, process->row);
     if (cell_changed(tasks->processes.table, process->row,
-                     tasks->processes.first + PROCESS_CGROUP_PATHS))
+                     tasks->processes.first + TASK_CGROUP_PATHS))
         ARRAY_EACH(thread, &process->threads)
-            thread_read_cgroup(tasks, process, thread);
-    read_cmdline(tasks, process, tid);
+            tasks_read_thread_cgroup(tasks, thread->row);
+    tasks_request_cmdline(tasks, process->row, tid);
     /* A newborn is usually about to exec, and to be moved. */
     process->labelled = tasks->processes.table->lives[process->row] == ROW_NEWBORN ? 0 : now;
 }
@@ -252,9 +213,9 @@ static bool read_process(struct tasks *tasks, struct process *process, struct oc
         return false;
     if (occasion.ran && !first)
         process->ran_pass = tasks->pass;
-    block_read_fields(block, process->row, TASK_STAT, stat.fields, stat.count, span);
+    procfs_store_stat(tasks, block, process->row, &stat, span);
     if (process->has_clock)
-        cell_store(block->table, process->row, block->first + PROCESS_CPU,
+        cell_store(block->table, process->row, block->first + TASK_CPU,
                    process->cpu_time / MICROSECOND, span);
 
     pid_t tid = living_thread(process, &stat);
@@ -270,7 +231,7 @@ static bool read_process(struct tasks *tasks, struct process *process, struct oc
         read_likely_threads(tasks, process, occasion.ran, occasion.in_sight);
     read_other_threads(tasks, process, stat_field(&stat, STAT_THREADS), occasion.sweep);
     if (occasion.sweep)
-        schedule_sweep(tasks, process, !process->sweep_due);
+        schedule_sweep(tasks, process);
     return process->threads.count > 0;
 }
 
@@ -284,7 +245,7 @@ bool process_sample(struct tasks *tasks, struct process *process, bool in_sight)
     struct occasion occasion = {
         .now = sampling_time(tasks->sampling),
         .ran = !process->has_clock || cpu_time != process->cpu_time,
-        .sweep = tasks->sampling->start >= process->sweep_due,
+        .sweep = tasks->sweep_all || tasks->sampling->start >= process->sweep_due,
         .in_sight = in_sight,
     };
 

@@ -1,5 +1,5 @@
 /*
- * The procfs task collector's state, shared by its files. Most tasks did nothing since the last
+ * The procfs source of tasks, shared by its files. Most tasks did nothing since the last
  * sample, and the design is about proving that cheaply: a process's CPU clock says whether any of
  * its threads ran, and their own run times say which.
  */
@@ -7,11 +7,8 @@
 
 #include <time.h>
 
-#include "base/errand.h"
 #include "base/task_stat.h"
-#include "base/users.h"
-#include "collectors/cgroup/layout.h"
-#include "collectors/tasks/metrics.h"
+#include "collectors/tasks/tasks.h"
 
 struct thread {
     pid_t tid;
@@ -39,22 +36,11 @@ struct process {
     struct kept_file stat, status;
 };
 
-struct tasks {
-    struct host *host;
-    const struct cgroup_layout *layout;
-    struct block processes, threads;
-    int64_t interval;
-    struct map by_pid;
-    struct users users;
-    struct errands *cmdlines;
-    struct membership membership;
-    pid_list listing, tids;
-    int64_t accounting_since; /* of block I/O waits; -1 while that is off */
-
-    struct sampling *sampling; /* these hold for one pass */
-    unsigned pass;
-    bool wants_wchan;
-};
+/* Serves the processes in the listing, and drops those that are not in it. */
+void procfs_sample(struct tasks *tasks);
+/* The number of threads that it serves. */
+size_t procfs_count(const struct tasks *tasks);
+void procfs_close(struct tasks *tasks);
 
 /* A task counts as active for this many samples after it ran, and keeps its files open. */
 enum { ACTIVE_PASSES = 8 };
@@ -64,16 +50,13 @@ static inline bool recently(const struct tasks *tasks, unsigned pass)
     return pass && tasks->pass - pass <= ACTIVE_PASSES;
 }
 
-/* ROW_NEWBORN for a task with this start time that no earlier sample could have seen. */
-enum life tasks_life(const struct tasks *tasks, int64_t start_ticks);
-/* The span of a newborn's counters. */
-int64_t tasks_newborn_span(const struct tasks *tasks, int64_t start_ticks);
-
-/* These are false if the process is gone, or its pid is now another's. */
+/* False if the process is gone, or its pid is now another's. */
 bool process_sample(struct tasks *tasks, struct process *process, bool in_sight);
-/* Also removes its rows. */
+/* Its rows depart. */
 void process_free(struct tasks *tasks, struct process *process);
-void process_read_cgroup(struct tasks *tasks, struct process *process);
+/* Stores what a stat file says of a process or thread. */
+void procfs_store_stat(const struct tasks *tasks, const struct block *block, uint32_t row,
+                       const struct task_stat *stat, int64_t span);
 
 enum reading {
     READ_IF_IT_RAN,
@@ -84,6 +67,4 @@ enum reading {
 /* Sets `gone` if it is. A thread without a row gets one. */
 void thread_sample(struct tasks *tasks, struct process *process, struct thread *thread,
                    enum reading reading);
-void thread_read_cgroup(struct tasks *tasks, const struct process *process,
-                        const struct thread *thread);
 void thread_close_files(struct tasks *tasks, struct thread *thread);

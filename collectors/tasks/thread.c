@@ -33,129 +33,40 @@ void thread_close_files(struct tasks *tasks, struct thread *thread)
     host_forget(tasks->host, &thread->io);
 }
 
-/* A thread has a cgroup of its own only where it differs from its process's. */
-void thread_read_cgroup(struct tasks *tasks, const struct process *process,
-                        const struct thread *thread)
-{
-    struct table *table = tasks->threads.table;
-    int first = tasks->threads.first;
-    const char *shared = cell_text(tasks->processes.table, process->row,
-                                   tasks->processes.first + PROCESS_CGROUP_PATHS);
-    char *text =
-        thread->tid == process->pid || !shared
-            ? NULL
-            : host_reread(tasks->host, NULL, "/proc/%d/task/%d/cgroup", process->pid, thread->tid);
-
-    if (text)
-        layout_parse_membership(tasks->layout, text, &tasks->membership);
-    if (text && strcmp(buffer_text(&tasks->membership.paths), shared) != 0) {
-        cell_set_text(table, thread->row, first + THREAD_CGROUP,
-                      buffer_text(&tasks->membership.cgroup));
-        cell_set_text(table, thread->row, first + THREAD_CGROUP_PATHS,
-                      buffer_text(&tasks->membership.paths));
-    } else {
-        cell_set_unknown(table, thread->row, first + THREAD_CGROUP, UNREAD);
-        cell_set_unknown(table, thread->row, first + THREAD_CGROUP_PATHS, UNREAD);
-    }
-}
-
 static void place(struct visit *visit)
 {
     struct tasks *tasks = visit->tasks;
     struct thread *thread = visit->thread;
-    struct table *table = tasks->threads.table;
     int64_t start = stat_field(&visit->stat, STAT_START);
-    enum life life = tasks_life(tasks, start);
 
-    table_remove(table, thread->row);
-    thread->row = table_add(table, KEY(thread->tid, start), visit->process->row, life);
-    visit->span = life == ROW_NEWBORN ? tasks_newborn_span(tasks, start) : NEW_BASELINE;
+    tasks_depart(tasks, &tasks->threads, thread->row);
+
+    struct placing placing = tasks_add_thread(tasks, KEY(thread->tid, start), visit->process->row,
+                                              tasks_life(tasks, start));
+    thread->row = placing.row;
+    visit->span = placing.span;
     visit->ran = true;
-    cell_set(table, thread->row, tasks->threads.first + THREAD_TID, thread->tid);
-    cell_set(table, thread->row, tasks->threads.first + THREAD_EXITED, false);
 }
 
-/*
- * The kernel credits a wait when it ends, so a starved thread would read 0 for seconds and then far
- * above 100. One that was runnable at both ends of an interval and never ran has waited throughout.
- */
-static void store_cpu_wait(const struct visit *visit)
+static void store_times(const struct visit *visit, int64_t now)
 {
-    struct table *table = visit->tasks->threads.table;
-    uint32_t row = visit->thread->row;
-    int first = visit->tasks->threads.first;
-    const char *before = cell_text(table, row, first + THREAD_STATE);
-    bool starved = !visit->ran && visit->stat.state[0] == 'R' && before && *before == 'R';
-    int64_t credited = cell_number(table, row, first + THREAD_CPU_WAIT, 0);
-
-    if (starved)
-        credited += visit->span / MICROSECOND;
-    cell_store(table, row, first + THREAD_CPU_WAIT,
-               MAX(visit->schedstat[WAIT] / MICROSECOND, credited), visit->span);
-}
-
-static void store_cpu(const struct visit *visit)
-{
-    struct table *table = visit->tasks->threads.table;
-    uint32_t row = visit->thread->row;
-    int first = visit->tasks->threads.first;
+    struct tasks *tasks = visit->tasks;
+    struct thread *thread = visit->thread;
     uint64_t ticks =
         (uint64_t)stat_field(&visit->stat, STAT_UTIME) + stat_field(&visit->stat, STAT_STIME);
+    struct sighting sighting = { .row = thread->row,
+                                 .now = now,
+                                 .span = visit->span,
+                                 .state = visit->stat.state[0],
+                                 .ran = visit->ran,
+                                 .cpu_wait = visit->has_schedstat ? visit->schedstat[WAIT] : -1,
+                                 .io_wait = stat_field(&visit->stat, STAT_BLOCK_WAIT) };
 
-    if (visit->has_schedstat) {
-        cell_store(table, row, first + THREAD_CPU, visit->schedstat[RUNTIME] / MICROSECOND,
-                   visit->span);
-        store_cpu_wait(visit);
-    } else {
-        cell_store(table, row, first + THREAD_CPU,
-                   (int64_t)(ticks * (SECOND / MICROSECOND) / visit->tasks->host->ticks_per_second),
-                   visit->span);
-        cell_set_unknown(table, row, first + THREAD_CPU_WAIT, UNSUPPORTED);
-    }
-}
-
-/* This too is credited at its end, so it is spread over the time that the thread was blocked. */
-static void store_io_wait(const struct visit *visit, int64_t now)
-{
-    const struct tasks *tasks = visit->tasks;
-    struct thread *thread = visit->thread;
-    int column = tasks->threads.first + THREAD_IO_WAIT;
-    int64_t span = visit->span && thread->blocked_since ? now - thread->blocked_since : visit->span;
-
-    /* The kernel never accounts a thread that started while accounting was off. */
-    if (tasks->accounting_since < 0 ||
-        stat_field(&visit->stat, STAT_START) < tasks->accounting_since)
-        cell_set_unknown(tasks->threads.table, thread->row, column, ACCOUNTING_OFF);
-    else
-        cell_store(tasks->threads.table, thread->row, column,
-                   stat_field(&visit->stat, STAT_BLOCK_WAIT), span);
-    if (visit->stat.state[0] != 'D')
-        thread->blocked_since = 0;
-    else if (visit->ran || !thread->blocked_since)
-        thread->blocked_since = now;
-}
-
-static void store_wchan(const struct visit *visit, bool in_sight)
-{
-    struct table *table = visit->tasks->threads.table;
-    int column = visit->tasks->threads.first + THREAD_WCHAN;
-    uint32_t row = visit->thread->row;
-    char state = visit->stat.state[0];
-
-    if (state == 'R' || state == 'Z') {
-        cell_set_unknown(table, row, column, NOT_APPLICABLE);
-    } else if (state != 'D' && !in_sight && !visit->tasks->wants_wchan) {
-        if (visit->ran)
-            cell_set_unknown(table, row, column, UNREAD);
-    } else if (visit->ran || cell_state(table, row, column) != KNOWN) {
-        const char *name = read_file(visit, NULL, false, "wchan");
-
-        /* The kernel says 0 to those who may not trace the thread. */
-        if (name && strcmp(name, "0") != 0)
-            cell_set_text(table, row, column, name);
-        else
-            cell_set_unknown(table, row, column, DENIED);
-    }
+    cell_store(tasks->threads.table, thread->row, tasks->threads.first + TASK_CPU,
+               visit->has_schedstat ? visit->schedstat[RUNTIME] / MICROSECOND
+                                    : (int64_t)(ticks * (tasks->tick / MICROSECOND)),
+               visit->span);
+    tasks_store_waits(tasks, &sighting, &thread->blocked_since);
 }
 
 static bool vanished(const char *text)
@@ -186,21 +97,10 @@ static void store_stat(const struct visit *visit)
     const struct task_stat *stat = &visit->stat;
     uint32_t row = visit->thread->row;
 
-    block_read_fields(block, row, TASK_STAT, stat->fields, stat->count, visit->span);
+    procfs_store_stat(visit->tasks, block, row, stat, visit->span);
     cell_set_text(block->table, row, block->first + THREAD_COMM, stat->comm);
-    cell_set_text(block->table, row, block->first + THREAD_STATE, stat->state);
     cell_set_text(block->table, row, block->first + THREAD_POLICY,
                   task_policy_name(stat_field(stat, STAT_POLICY)));
-}
-
-static bool in_sight(const struct visit *visit)
-{
-    const struct tasks *tasks = visit->tasks;
-    const struct focus *focus = tasks->sampling->focus;
-
-    return focus_has(focus, ENTITY_THREAD, tasks->threads.table->keys[visit->thread->row]) ||
-           (visit->thread->tid == visit->process->pid &&
-            focus_has(focus, ENTITY_PROCESS, tasks->processes.table->keys[visit->process->row]));
 }
 
 static bool read_all(struct visit *visit, enum reading reading, int64_t now)
@@ -221,12 +121,10 @@ static bool read_all(struct visit *visit, enum reading reading, int64_t now)
         thread->ran_pass = tasks->pass;
     if (thread->row == NO_ROW || (visit->ran && !store_counts(visit, keep)))
         return false;
-    store_cpu(visit);
-    store_io_wait(visit, now);
+    store_times(visit, now);
     store_stat(visit);
-    store_wchan(visit, in_sight(visit));
     if (new || reading == READ_AFRESH)
-        thread_read_cgroup(tasks, visit->process, thread);
+        tasks_read_thread_cgroup(tasks, thread->row);
     /* A newborn is often given its name by another thread, just after its birth. */
     thread->restless =
         strchr("RD", visit->stat.state[0]) || table->lives[thread->row] == ROW_NEWBORN;

@@ -8,6 +8,8 @@
 /* Positions as in proc(5). */
 enum stat_field {
     STAT_PPID = 4,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
     STAT_UTIME = 14,
     STAT_STIME = 15,
     STAT_THREADS = 20,

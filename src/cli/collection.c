@@ -26,10 +26,11 @@ struct source {
     void *state; /* NULL if it is not open */
     bool wanted;
     struct error problem;
+    char *absence;
 };
 
 struct collection {
-    struct setup setup;
+    struct setup setup; /* first, for find_peer() */
     struct cgroup_layout *layout;
     ARRAY(struct source) sources;
     struct catalog *host_columns;
@@ -78,6 +79,14 @@ static bool is_wanted(const struct collector *collector, const struct options *o
     return listed;
 }
 
+static struct peer find_peer(const struct setup *setup, const char *name)
+{
+    ARRAY_EACH(source, &((const struct collection *)setup)->sources)
+        if (strcmp(source->collector->name, name) == 0)
+            return (struct peer){ source->state, source->absence };
+    return (struct peer){ NULL, "off" };
+}
+
 static bool open_sources(struct collection *collection, const struct options *options,
                          const char *only, struct error *error)
 {
@@ -94,6 +103,9 @@ static bool open_sources(struct collection *collection, const struct options *op
             *error = source.problem;
             return fail_within(error, "%s", collector->name);
         }
+        if (!source.state)
+            source.absence = source.wanted ? format_text("unavailable: %s", source.problem.message)
+                                           : copy_text("off");
         ARRAY_PUSH(&collection->sources, source);
     }
     return true;
@@ -125,6 +137,7 @@ struct collection *collection_open(const struct options *options, const char *on
         (struct setup){ .host = host,
                         .frame = frame,
                         .layout = collection->layout,
+                        .find_peer = find_peer,
                         .interval = options->delay ? options->delay : DEFAULT_DELAY };
     collection->setup.events = options->events.data;
     if (!options->events.data && words_find(&options->with, "perf") >= 0)
@@ -142,6 +155,8 @@ void collection_close(struct collection *collection)
     for (size_t i = collection->sources.count; i--;)
         if (collection->sources.items[i].state)
             collection->sources.items[i].collector->close(collection->sources.items[i].state);
+    ARRAY_EACH(source, &collection->sources)
+        free(source->absence);
     ARRAY_FREE(&collection->sources);
     catalog_free(collection->host_columns);
     layout_free(collection->layout);
@@ -165,17 +180,19 @@ static void sample_source(struct collection *collection, struct source *source,
 {
     struct table *table = &collection->setup.frame->tables[ENTITY_SOURCE];
     uint32_t row = table_add(table, KEY(source - collection->sources.items, 0), NO_ROW, ROW_ADDED);
-    bool whole =
-        source->state && source->collector->sample(source->state, sampling, &source->problem);
+    const struct collector *collector = source->collector;
+    bool whole = source->state && (!collector->sample ||
+                                   collector->sample(source->state, sampling, &source->problem));
+    const char *summary = source->state && collector->describe ? collector->describe(source->state)
+                                                               : collector->summary;
     const char *status = whole            ? "on"
                          : source->state  ? "partial"
                          : source->wanted ? "unavailable"
                                           : "off";
 
-    cell_set_text(table, row, NAME, source->collector->name);
+    cell_set_text(table, row, NAME, collector->name);
     cell_set_text(table, row, STATUS, status);
-    cell_set_text(table, row, DETAIL,
-                  whole || !source->wanted ? source->collector->summary : source->problem.message);
+    cell_set_text(table, row, DETAIL, whole || !source->wanted ? summary : source->problem.message);
 }
 
 static float host_load(struct collection *collection, const char *column)

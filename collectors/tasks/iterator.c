@@ -1,0 +1,436 @@
+#include "collectors/tasks/iterator.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "collectors/tasks/family.h"
+#include "collectors/tasks/probes.h"
+
+enum {
+    READ_SIZE = 32 << 10, /* the most that the kernel gives at once */
+    /* Passes in a row that may show fewer threads than a process has, before procfs takes over. */
+    MOST_MISCOUNTS = 3,
+};
+
+struct member {
+    struct family *family;
+    uint32_t row;
+    int64_t start, blocked_since;
+    struct work work;
+    uint64_t cgroups_apart; /* its cgroups, if they are not its process's */
+};
+
+/* All that an idle thread costs in a pass is the copying of this. */
+struct entry {
+    pid_t tid;
+    struct member *member; /* NULL if it has no row from here */
+    int64_t confirmed, sweep_due;
+};
+
+struct iterator {
+    struct tasks *tasks;
+    struct probes *probes;
+    ARRAY(struct entry) known, found; /* by tid: of the last pass, and so far in this one */
+    size_t next, members;
+    struct map families; /* by KEY(pid, start) */
+    struct map pids;     /* how many families have each */
+    ARRAY(struct family *) touched;
+    ARRAY(struct member *) strays; /* whose cgroups need reading once their process's are known */
+    struct map memberships;
+    int64_t now;
+    char input[READ_SIZE + sizeof(struct task_record)];
+};
+
+struct iterator *iterator_create(struct tasks *tasks, struct probes *probes)
+{
+    struct iterator *iterator = NEW(struct iterator);
+
+    iterator->tasks = tasks;
+    iterator->probes = probes;
+    return iterator;
+}
+
+void iterator_free(struct iterator *iterator)
+{
+    if (!iterator)
+        return;
+    ARRAY_EACH(entry, &iterator->known)
+        free(entry->member);
+    MAP_EACH(entry, &iterator->families)
+        free(entry->pointer);
+    ARRAY_FREE(&iterator->known);
+    ARRAY_FREE(&iterator->found);
+    ARRAY_FREE(&iterator->touched);
+    ARRAY_FREE(&iterator->strays);
+    map_free(&iterator->families);
+    map_free(&iterator->pids);
+    map_free(&iterator->memberships);
+    free(iterator);
+}
+
+bool iterator_serves(const struct iterator *iterator, pid_t pid)
+{
+    return map_find(&iterator->pids, KEY(pid, 0));
+}
+
+size_t iterator_count(const struct iterator *iterator)
+{
+    return iterator->members;
+}
+
+static void ask_for(struct iterator *iterator, uint64_t tid)
+{
+    iterator->probes->signatures[tid % SIGNATURE_SLOTS] = 0;
+}
+
+static void ask_for_stale(struct iterator *iterator)
+{
+    const struct tasks *tasks = iterator->tasks;
+    const struct focus *focus = tasks->sampling->focus;
+
+    ARRAY_EACH(entry, &iterator->known)
+        if (tasks->sweep_all || entry->sweep_due <= tasks->sampling->start)
+            ask_for(iterator, entry->tid);
+    MAP_EACH(entry, &focus->rows[ENTITY_PROCESS])
+        ask_for(iterator, entry->key.id);
+    MAP_EACH(entry, &focus->rows[ENTITY_THREAD])
+        ask_for(iterator, entry->key.id);
+}
+
+static void touch(struct iterator *iterator, struct family *family)
+{
+    if (family->touched_pass != iterator->tasks->pass)
+        ARRAY_PUSH(&iterator->touched, family);
+    family->touched_pass = iterator->tasks->pass;
+}
+
+static void set_work(struct member *member, const struct work *work)
+{
+    struct work *sum = &member->family->work;
+
+    sum->runtime += work->runtime - member->work.runtime;
+    sum->user += work->user - member->work.user;
+    sum->system += work->system - member->work.system;
+    sum->minor_faults += work->minor_faults - member->work.minor_faults;
+    sum->major_faults += work->major_faults - member->work.major_faults;
+    member->work = *work;
+}
+
+static void drop_member(struct iterator *iterator, struct entry *entry)
+{
+    struct member *member = entry->member;
+
+    if (!member)
+        return;
+    struct family *family = member->family;
+    set_work(member, &(struct work){ 0 });
+    family->members--;
+    if (family->touched_pass != iterator->tasks->pass) {
+        family->span = iterator->now - entry->confirmed;
+        family->facts.threads = family->members;
+    }
+    if (family->living == entry->tid)
+        family->living = 0;
+    family->shrank = true;
+    touch(iterator, family);
+    tasks_depart(iterator->tasks, &iterator->tasks->threads, member->row);
+    iterator->members--;
+    free(member);
+    entry->member = NULL;
+}
+
+static struct family *find_family(struct iterator *iterator, const struct task_record *record)
+{
+    struct tasks *tasks = iterator->tasks;
+    const struct process_facts *facts = &record->process;
+    struct map_entry *entry = map_put(&iterator->families, KEY(facts->pid, facts->start));
+
+    if (entry->pointer)
+        return entry->pointer;
+
+    int64_t start = facts->start / tasks->tick;
+    struct placing placing =
+        tasks_add_process(tasks, KEY(facts->pid, start), tasks_life(tasks, start));
+    struct family *family = entry->pointer = NEW(struct family);
+    *family = (struct family){
+        .row = placing.row, .span = placing.span, .kernel = record->thread.kernel, .facts = *facts
+    };
+    map_put(&iterator->pids, KEY(facts->pid, 0))->number++;
+    return family;
+}
+
+static void drop_family(struct iterator *iterator, struct family *family)
+{
+    struct key pid = KEY(family->facts.pid, 0);
+
+    tasks_depart(iterator->tasks, &iterator->tasks->processes, family->row);
+    map_remove(&iterator->families, KEY(family->facts.pid, family->facts.start));
+    if (--map_put(&iterator->pids, pid)->number == 0)
+        map_remove(&iterator->pids, pid);
+    free(family);
+}
+
+/* Returns the span for its counters. */
+static int64_t add_member(struct iterator *iterator, struct entry *entry,
+                          const struct task_record *record)
+{
+    struct tasks *tasks = iterator->tasks;
+    struct family *family = find_family(iterator, record);
+    int64_t start = record->thread.start / tasks->tick;
+    struct placing placing =
+        tasks_add_thread(tasks, KEY(entry->tid, start), family->row, tasks_life(tasks, start));
+
+    entry->member = NEW(struct member);
+    *entry->member =
+        (struct member){ .family = family, .row = placing.row, .start = record->thread.start };
+    family->members++;
+    family->grew = true;
+    iterator->members++;
+    /* A newborn is often given its name by another thread, just after its birth. */
+    entry->sweep_due = placing.span ? 1 : tasks_next_sweep(tasks, record->process.pid, true);
+    return placing.span;
+}
+
+static void store_name(struct tasks *tasks, uint32_t row, const struct thread_facts *facts,
+                       bool afresh)
+{
+    struct table *table = tasks->threads.table;
+    int column = tasks->threads.first + THREAD_COMM;
+
+    if (facts->kernel && !afresh && !facts->worker)
+        return;
+
+    const char *name =
+        facts->kernel ? host_reread(tasks->host, NULL, "/proc/%d/comm", facts->tid) : NULL;
+    if (name && *name)
+        cell_set_bytes(table, row, column, name, strlen(name) - 1);
+    else
+        cell_set_bytes(table, row, column, facts->comm, strnlen(facts->comm, sizeof facts->comm));
+}
+
+/* A thread that calls exec takes over the first one's identity, but brings its own counts. */
+static void forget_counts(const struct block *block, uint32_t row)
+{
+    for (int i = 0; i < (int)block->set->count; i++)
+        if (block->set->metrics[i].kind == COUNTER)
+            cell_set_unknown(block->table, row, block->first + i, UNREAD);
+}
+
+static void store_member(struct iterator *iterator, struct member *member,
+                         const struct task_record *record, int64_t span, bool afresh)
+{
+    struct tasks *tasks = iterator->tasks;
+    const struct thread_facts *facts = &record->thread;
+    struct family *family = member->family;
+    uint64_t apart = facts->cgroups == record->process.cgroups ? 0 : facts->cgroups;
+    struct sighting sighting = { .row = member->row,
+                                 .now = iterator->now,
+                                 .span = span,
+                                 .state = (char)facts->state,
+                                 .ran = facts->work.runtime != member->work.runtime,
+                                 .cpu_wait = (int64_t)facts->cpu_wait,
+                                 .io_wait = (int64_t)facts->io_wait / tasks->tick };
+
+    if (facts->work.runtime < member->work.runtime)
+        forget_counts(&tasks->threads, member->row);
+    set_work(member, &facts->work);
+    family->ran_since_labelled |= sighting.ran;
+    if (member->row == NO_ROW)
+        return;
+    facts_store_work(&tasks->threads, member->row, &facts->work, tasks->tick / MICROSECOND, span);
+    facts_store_thread(tasks, member->row, facts, span);
+    tasks_store_waits(tasks, &sighting, &member->blocked_since);
+    if (sighting.ran || afresh || !facts->kernel)
+        store_name(tasks, member->row, facts, afresh);
+    if (apart != member->cgroups_apart || (apart && afresh))
+        ARRAY_PUSH(&iterator->strays, member);
+    member->cgroups_apart = apart;
+}
+
+static void note_family(struct iterator *iterator, const struct member *member,
+                        const struct task_record *record)
+{
+    const struct tasks *tasks = iterator->tasks;
+    const struct focus *focus = tasks->sampling->focus;
+    struct family *family = member->family;
+    uint32_t memory = family->facts.memory;
+    pid_t tid = record->thread.tid;
+
+    family->facts = record->process;
+    if (record->thread.has_memory && (!family->living || tid == family->facts.pid))
+        family->living = tid;
+    if (!record->thread.has_memory && family->living == tid)
+        family->living = 0;
+    if (!record->thread.has_memory && family->living)
+        family->facts.memory = memory;
+    if (member->row != NO_ROW && !family->in_sight) {
+        struct key key = tasks->threads.table->keys[member->row];
+
+        family->in_sight =
+            focus_has(focus, ENTITY_THREAD, key) || focus_has(focus, ENTITY_PROCESS, key);
+    }
+    touch(iterator, family);
+}
+
+static void take_record(struct iterator *iterator, struct entry *entry,
+                        const struct task_record *record)
+{
+    struct tasks *tasks = iterator->tasks;
+    int64_t span = iterator->now - entry->confirmed;
+    bool afresh = entry->sweep_due <= tasks->sampling->start;
+
+    if (entry->member && (entry->member->start != record->thread.start ||
+                          entry->member->family->facts.start != record->process.start))
+        drop_member(iterator, entry);
+    if (entry->member) {
+        entry->member->family->span = span;
+        if (afresh)
+            entry->sweep_due = tasks_next_sweep(tasks, record->process.pid, entry->sweep_due <= 1);
+    } else if (record->process.pid > 0 && !map_find(&tasks->by_pid, KEY(record->process.pid, 0))) {
+        span = add_member(iterator, entry, record);
+        if (entry->member->family->members > 1 &&
+            entry->member->family->touched_pass != tasks->pass)
+            entry->member->family->span = tasks->sampling->start - tasks->sampling->previous;
+        afresh = true;
+    } else {
+        return;
+    }
+    entry->member->family->sweep |= afresh && entry->tid == record->process.pid;
+    store_member(iterator, entry->member, record, span, afresh);
+    note_family(iterator, entry->member, record);
+}
+
+/* Drops the known threads below a tid, and returns the entry for that one. */
+static struct entry *advance(struct iterator *iterator, pid_t tid)
+{
+    struct entry entry = { .tid = tid };
+
+    for (; iterator->next < iterator->known.count; iterator->next++) {
+        struct entry *known = &iterator->known.items[iterator->next];
+
+        if (known->tid > tid)
+            break;
+        if (known->tid == tid)
+            entry = *known;
+        else
+            drop_member(iterator, known);
+    }
+    if (iterator->found.count == iterator->found.capacity)
+        ARRAY_RESERVE(&iterator->found, iterator->found.count + 1);
+    iterator->found.items[iterator->found.count] = entry;
+    return &iterator->found.items[iterator->found.count++];
+}
+
+/* Returns how many bytes made whole records. */
+static size_t take_input(struct iterator *iterator, size_t size)
+{
+    struct task_record record;
+    size_t used = 0;
+
+    for (int32_t word; size - used >= sizeof word;) {
+        memcpy(&word, iterator->input + used, sizeof word);
+        if (word < 0 && size - used < sizeof record)
+            break;
+        if (word < 0) {
+            memcpy(&record, iterator->input + used, sizeof record);
+            if (record.time - iterator->now >= iterator->tasks->sampling->grain)
+                iterator->now = record.time;
+        }
+        used += word < 0 ? sizeof record : sizeof word;
+
+        pid_t tid = abs(word);
+        if (iterator->found.count && iterator->found.items[iterator->found.count - 1].tid >= tid)
+            continue;
+
+        struct entry *entry = advance(iterator, tid);
+        if (word < 0)
+            take_record(iterator, entry, &record);
+        entry->confirmed = iterator->now;
+    }
+    return used;
+}
+
+static bool read_tasks(struct iterator *iterator, struct error *error)
+{
+    int descriptor = bpf_iter_create(bpf_link__fd(iterator->probes->iterator));
+    size_t held = 0;
+    ssize_t size;
+
+    if (descriptor < 0)
+        return fail_system(error, errno, "cannot start the BPF iterator");
+    while ((size = read(descriptor, iterator->input + held, READ_SIZE)) != 0) {
+        if (size < 0 && errno != EAGAIN && errno != EINTR)
+            break;
+        held += MAX(size, 0);
+
+        size_t used = take_input(iterator, held);
+        held -= used;
+        memmove(iterator->input, iterator->input + used, held);
+    }
+    if (size < 0)
+        fail_system(error, errno, "cannot read the BPF iterator");
+    close(descriptor);
+    return size == 0;
+}
+
+/* After a failure, the threads that were not reached stay as they were. */
+static void finish_walk(struct iterator *iterator, bool whole)
+{
+    for (; iterator->next < iterator->known.count; iterator->next++) {
+        if (whole)
+            drop_member(iterator, &iterator->known.items[iterator->next]);
+        else
+            ARRAY_PUSH(&iterator->found, iterator->known.items[iterator->next]);
+    }
+
+    __typeof__(iterator->known) spare = iterator->known;
+    iterator->known = iterator->found;
+    iterator->found = spare;
+    iterator->found.count = iterator->next = 0;
+}
+
+/* Gives up a process of which the kernel keeps leaving threads out; the listing then finds it. */
+static void check_count(struct iterator *iterator, struct family *family)
+{
+    if (family->miscounts == 0)
+        return;
+    ask_for(iterator, family->facts.pid);
+    if (family->miscounts < MOST_MISCOUNTS)
+        return;
+    ARRAY_EACH(entry, &iterator->known)
+        if (entry->member && entry->member->family == family)
+            drop_member(iterator, entry);
+    ARRAY_PUSH(&iterator->tasks->listing, family->facts.pid);
+}
+
+static void store_families(struct iterator *iterator)
+{
+    struct tasks *tasks = iterator->tasks;
+
+    map_clear(&iterator->memberships);
+    ARRAY_EACH(family, &iterator->touched)
+        if ((*family)->members)
+            family_store(tasks, *family, &iterator->memberships);
+    ARRAY_EACH(member, &iterator->strays)
+        tasks_read_thread_cgroup(tasks, (*member)->row);
+    iterator->strays.count = 0;
+    ARRAY_EACH(family, &iterator->touched) {
+        if ((*family)->members)
+            check_count(iterator, *family);
+        if (!(*family)->members)
+            drop_family(iterator, *family);
+    }
+    iterator->touched.count = 0;
+}
+
+bool iterator_sample(struct iterator *iterator, struct error *error)
+{
+    ask_for_stale(iterator);
+    iterator->now = sampling_time(iterator->tasks->sampling);
+
+    bool whole = read_tasks(iterator, error);
+    finish_walk(iterator, whole);
+    store_families(iterator);
+    return whole;
+}
