@@ -24,7 +24,7 @@ AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])],
 
 HPTOP_OPTIONAL([bpf], [libbpf], [the BPF collectors and system call summary],
                [HPTOP_CHECK_BPF_COMPILER])
-HPTOP_OPTIONAL([tracefs], [libtracefs libtraceevent], [sched, trace and the ftrace collector])
+HPTOP_OPTIONAL([tracefs], [libtracefs >= 1.6 libtraceevent], [sched, trace and the ftrace collector])
 HPTOP_OPTIONAL([dw], [libdw libelf], [profiles and symbols])
 HPTOP_OPTIONAL([zlib], [zlib], [compressed pprof files])
 HPTOP_OPTIONAL([microhttpd], [libmicrohttpd], [serve])

@@ -12,6 +12,7 @@
     X(exits) \
     X(containers) \
     X(perf) \
+    X(ftrace) \
     /* end */
 
 #define DECLARE(name) extern const struct collector name##_collector;

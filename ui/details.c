@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/format.h"
+#include "model/histogram.h"
 #include "ui/actions.h"
 #include "ui/cell.h"
 
@@ -103,10 +104,28 @@ static void add_reasons(struct details *details, struct screen *screen, struct d
     buffer_free(&line);
 }
 
+static void add_histograms(struct details *details, struct screen *screen,
+                           struct document *document)
+{
+    struct vocabulary names = catalog_names(details->catalog);
+    sheet_list sheets = { 0 };
+
+    for (size_t column = 0; column < names.count; column++) {
+        const struct metric *metric = &names.columns[column];
+        const char *bins = value_of(details, screen, (int)column).text;
+
+        if (metric->kind == HISTOGRAM && bins)
+            histogram_draw(&sheets, metric->name, bins);
+    }
+    document_add_sheets(document, &sheets);
+    sheets_free(&sheets);
+}
+
 static details_section *const sections[] = {
     add_long_texts,
     add_values,
     add_reasons,
+    add_histograms,
     details_add_graphs,
 };
 

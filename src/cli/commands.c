@@ -7,6 +7,7 @@
     X(replay) \
     X(dump) \
     X(stat) \
+    X(sched) \
     X(mica) \
     X(list) \
     X(doctor) \

@@ -10,7 +10,9 @@
 #define TIME_TO_CLEAN_UP (10 * SECOND)
 
 /* One line for each kind: `X(INSPECT_FILES, inspect_files)`, where that is an inspection_work. */
-#define EACH_INSPECTION(X) /* end */
+#define EACH_INSPECTION(X) \
+    X(INSPECT_WAITS, inspect_waits) \
+    /* end */
 
 #define DECLARE(kind, work) inspection_work work;
 #define LIST(kind, work) [kind] = (work),

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/scan.h"
-#include "model/metric.h"
+#include "base/text.h"
 
 static unsigned shift_of(unsigned bucket)
 {
@@ -157,4 +157,41 @@ bool histogram_scan(const char **text, struct histogram_bin *bin)
         return false;
     *bin = (struct histogram_bin){ (uint64_t)least, (uint64_t)count };
     return true;
+}
+
+static void put_bin(struct sheet *sheet, struct histogram_bin bin, uint64_t tallest)
+{
+    enum { WIDEST_BAR = 40 };
+    int width = (int)ceil(WIDEST_BAR * (double)bin.count / (double)tallest);
+    struct buffer bar = { 0 };
+
+    for (int i = 0; i < width; i++)
+        buffer_add_text(&bar, text_is_utf8() ? "█" : "#");
+    sheet_put_number(sheet, (double)bin.floor * NANO);
+    sheet_put_number(sheet, (double)MAX(2 * bin.floor, 1) * NANO);
+    sheet_put_number(sheet, (double)bin.count);
+    sheet_put_text(sheet, buffer_text(&bar));
+    buffer_free(&bar);
+}
+
+void histogram_draw(sheet_list *sheets, const char *title, const char *text)
+{
+    static const struct metric columns[] = {
+        { "from", .unit = SECONDS },
+        { "below", .unit = SECONDS },
+        { "count", .unit = NUMBER },
+        { "bar", " ", .unit = WORDS },
+    };
+    struct sheet *sheet = sheets_add(sheets, "histogram", title, columns, COUNT_OF(columns));
+    struct histogram_bin bin;
+    uint64_t tallest = 1, next = 0;
+
+    for (const char *rest = text; histogram_scan(&rest, &bin);)
+        tallest = MAX(tallest, bin.count);
+    while (histogram_scan(&text, &bin) && bin.floor >= next) {
+        for (; next && next < bin.floor; next *= 2)
+            put_bin(sheet, (struct histogram_bin){ next, 0 }, tallest);
+        put_bin(sheet, bin, tallest);
+        next = MAX(2 * bin.floor, 1);
+    }
 }

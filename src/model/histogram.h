@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/value.h"
+#include "model/sheet.h"
 
 enum { HISTOGRAM_STEP_BITS = 3, HISTOGRAM_STEPS = 1 << HISTOGRAM_STEP_BITS };
 enum { HISTOGRAM_BUCKETS = (65 - HISTOGRAM_STEP_BITS) * HISTOGRAM_STEPS };
@@ -55,3 +55,5 @@ struct histogram_bin {
 
 /* Takes the next bin from such a text. False at its end, or where it is malformed. */
 bool histogram_scan(const char **text, struct histogram_bin *bin);
+/* Adds a sheet with a bar for each bin of such a text, whose values are nanoseconds. */
+void histogram_draw(sheet_list *sheets, const char *title, const char *text);

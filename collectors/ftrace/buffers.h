@@ -1,0 +1,26 @@
+/* The binary per-CPU buffers of trace instances, read as one stream in time order. */
+#pragma once
+
+#include "base/host.h"
+#include "collectors/ftrace/probes.h"
+
+struct buffers;
+
+/* Records go to `decoder`, and losses and changes of CPU to `sink`. NULL on failure. */
+struct buffers *buffers_create(struct host *host, struct decoder *decoder, struct event_sink sink,
+                               struct error *error);
+/* Do this before the instances are removed. */
+void buffers_free(struct buffers *buffers);
+
+/* `size` is the bytes for each CPU. */
+bool buffers_add(struct buffers *buffers, struct instance *instance, int64_t size,
+                 struct error *error);
+/* Opens the buffers of the CPUs that have come online, and tells the sink of any change. */
+bool buffers_follow_cpus(struct buffers *buffers, int64_t time, struct error *error);
+
+/* Readable once a buffer is a quarter full. */
+int buffers_descriptor(const struct buffers *buffers);
+/* Passes on all that happened up to `horizon`, and returns how many records that was. */
+size_t buffers_drain(struct buffers *buffers, int64_t horizon);
+/* After the last drain: reports any loss that no later record revealed. */
+void buffers_finish(struct buffers *buffers, int64_t time);
