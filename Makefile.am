@@ -14,6 +14,7 @@ LDADD = $(CORE_LIBS)
 bin_PROGRAMS = hptop
 hptop_SOURCES = src/cli/main.c
 
+noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 TESTS =
@@ -39,4 +40,5 @@ include collectors/step/Makemodule.am
 include collectors/tasks/Makemodule.am
 include collectors/exits/Makemodule.am
 include ui/Makemodule.am
+include man/Makemodule.am
 include tests/Makemodule.am

@@ -7,6 +7,8 @@ AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AC_DEFINE([RELEASE_DATE], ["2026-12-25"], [The date of this version, for the manual.])
+
 AC_PROG_CC
 AC_PROG_CXX
 AC_SYS_LARGEFILE

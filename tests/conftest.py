@@ -19,8 +19,13 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    left_out = [item for item in items if not IN_GUEST and not config.getoption("--all")
-                and (item.get_closest_marker("guest") or item.get_closest_marker("slow"))]
+    left_out = [
+        item
+        for item in items
+        if not IN_GUEST
+        and not config.getoption("--all")
+        and (item.get_closest_marker("guest") or item.get_closest_marker("slow"))
+    ]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
     items.sort(key=lambda item: relay.layout_of(item) or "")
@@ -39,8 +44,13 @@ def spawn():
     def start(*command, cgroup=None, unprivileged=False, **options):
         command = [word if isinstance(word, bytes) else str(word) for word in command]
         options.setdefault("stdin", subprocess.DEVNULL)
-        started.append(subprocess.Popen(as_nobody(command) if unprivileged else command,
-                                        preexec_fn=cgroup and cgroup.add, **options))
+        started.append(
+            subprocess.Popen(
+                as_nobody(command) if unprivileged else command,
+                preexec_fn=cgroup and cgroup.add,
+                **options,
+            )
+        )
         return started[-1]
 
     yield start
@@ -54,6 +64,7 @@ def spawn():
 @pytest.fixture
 def workload(spawn):
     """Starts a program from tests/programs, and waits for it to say that it is ready."""
+
     def start(name, *arguments, **options):
         process = spawn(program(name), *arguments, stdout=subprocess.PIPE, **options)
         assert process.stdout.readline() == b"ready\n"
@@ -108,9 +119,18 @@ def screen():
 
     def start(*arguments, columns=120, lines=30, command=None, unprivileged=False, **environment):
         command = command or [HPTOP, *arguments]
-        opened.append(Terminal(as_nobody(command) if unprivileged else command, columns, lines, environment))
+        opened.append(
+            Terminal(as_nobody(command) if unprivileged else command, columns, lines, environment)
+        )
         return opened[-1]
 
     yield start
     for terminal in opened:
         terminal.close()
+
+
+@pytest.fixture(autouse=True)
+def no_settings(monkeypatch):
+    """The config file of whoever runs the tests must not change them."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", "/nonexistent")
+    monkeypatch.setenv("TZ", "UTC")

@@ -30,8 +30,10 @@ def as_nobody(command):
     """The command as an ordinary user, who may be unable to reach it by its path."""
     if os.geteuid() != 0:
         return list(command)
-    script = (f'exec 9<"$0"; exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups '
-              '/proc/self/fd/9 "$@"')
+    script = (
+        f'exec 9<"$0"; exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups '
+        '/proc/self/fd/9 "$@"'
+    )
     return ["sh", "-c", script, *command]
 
 
@@ -41,8 +43,12 @@ def hptop(*arguments, status=0, unprivileged=False, prefix=(), timeout=PATIENCE 
     options.setdefault("text", True)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run([*prefix, *(as_nobody(command) if unprivileged else command)],
-                            capture_output=True, timeout=timeout, **options)
+    result = subprocess.run(
+        [*prefix, *(as_nobody(command) if unprivileged else command)],
+        capture_output=True,
+        timeout=timeout,
+        **options,
+    )
     assert status in (None, result.returncode), result.stderr
     return result
 
@@ -72,13 +78,17 @@ def only(found, **wanted):
 
 def mean(found, column):
     """The mean of a rate over the rows of successive intervals."""
-    return sum(row[column] * row["interval"] for row in found) / sum(row["interval"] for row in found)
+    return sum(row[column] * row["interval"] for row in found) / sum(
+        row["interval"] for row in found
+    )
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE):
     """Polls until the condition gives something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
+        assert (
+            time.monotonic() < deadline
+        ), f"timed out waiting for {what() if callable(what) else what}"
         time.sleep(0.03)
     return result

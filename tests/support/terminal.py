@@ -13,16 +13,49 @@ class Terminal:
     def __init__(self, command, columns, lines, environment):
         self.folder = tempfile.TemporaryDirectory(prefix="hptop-tmux-")
         settings = {"LC_ALL": "C.UTF-8", "XDG_CONFIG_HOME": self.folder.name, **environment}
-        self.tmux("start-server", ";", "set", "-g", "remain-on-exit", "on", ";",
-                  "set", "-g", "escape-time", "0", ";", "set", "-g", "status", "off", ";",
-                  "new-session", "-d", "-x", columns, "-y", lines,
-                  "exec " + shlex.join(["env", *(f"{k}={v}" for k, v in settings.items()), *map(str, command)]))
+        self.tmux(
+            "start-server",
+            ";",
+            "set",
+            "-g",
+            "remain-on-exit",
+            "on",
+            ";",
+            "set",
+            "-g",
+            "escape-time",
+            "0",
+            ";",
+            "set",
+            "-g",
+            "status",
+            "off",
+            ";",
+            "new-session",
+            "-d",
+            "-x",
+            columns,
+            "-y",
+            lines,
+            "exec "
+            + shlex.join(["env", *(f"{k}={v}" for k, v in settings.items()), *map(str, command)]),
+        )
         self.pid = int(self.property("pane_pid"))
 
     def tmux(self, *arguments, check=True):
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{self.folder.name}/socket", *map(str, arguments)]
+        command = [
+            "tmux",
+            "-u",
+            "-f",
+            "/dev/null",
+            "-S",
+            f"{self.folder.name}/socket",
+            *map(str, arguments),
+        ]
         environment = {**os.environ, "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"}
-        return subprocess.run(command, check=check, capture_output=True, encoding="utf-8", env=environment).stdout
+        return subprocess.run(
+            command, check=check, capture_output=True, encoding="utf-8", env=environment
+        ).stdout
 
     def property(self, name):
         return self.tmux("display-message", "-p", "#{%s}" % name).strip()
@@ -43,15 +76,23 @@ class Terminal:
 
     def wait_for(self, pattern):
         """The match, once the screen shows a regular expression."""
-        return wait_until(lambda: re.search(pattern, self.text(), re.MULTILINE),
-                          lambda: f"{pattern!r} on:\n{self.text()}")
+        return wait_until(
+            lambda: re.search(pattern, self.text(), re.MULTILINE),
+            lambda: f"{pattern!r} on:\n{self.text()}",
+        )
 
     def wait_for_no(self, pattern):
-        wait_until(lambda: not re.search(pattern, self.text(), re.MULTILINE),
-                   lambda: f"{pattern!r} to leave:\n{self.text()}")
+        wait_until(
+            lambda: not re.search(pattern, self.text(), re.MULTILINE),
+            lambda: f"{pattern!r} to leave:\n{self.text()}",
+        )
 
     def exit_status(self):
-        return int(wait_until(lambda: self.property("pane_dead_status"), lambda: f"an exit from:\n{self.text()}"))
+        return int(
+            wait_until(
+                lambda: self.property("pane_dead_status"), lambda: f"an exit from:\n{self.text()}"
+            )
+        )
 
     def close(self):
         self.tmux("kill-server", check=False)
