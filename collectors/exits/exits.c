@@ -80,6 +80,12 @@ static void exits_drain(void *state)
     exits->informant.drain(exits->informant.state);
 }
 
+/* A taskstats message has no time, so what is waiting must be taken before the interval ends. */
+static void exits_prepare(void *state, const struct focus *focus UNUSED)
+{
+    exits_drain(state);
+}
+
 static bool exits_sample(void *state, struct sampling *sampling, struct error *error)
 {
     struct exits *exits = state;
@@ -126,6 +132,7 @@ const struct collector exits_collector = {
     .open = exits_open,
     .sample = exits_sample,
     .close = exits_close,
+    .prepare = exits_prepare,
     .descriptor = exits_descriptor,
     .drain = exits_drain,
     .describe = exits_describe,

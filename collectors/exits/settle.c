@@ -91,13 +91,18 @@ static bool is_spoken_for(const struct settling *settling, const struct block *b
     return map_find(&settling->spoken_for, KEY(row, block->table->entity));
 }
 
-/* A task from before the first sample that has no row ended during that sample. */
-static bool was_missed(const struct settling *settling, const struct ending *ending, int64_t start)
+/*
+ * Whether a task without a row is to get one now. One from before the first sample ended during it.
+ * One that ended during this sample waits, as the next scan may still find it, unless its whole
+ * process is known to be gone.
+ */
+static bool was_missed(struct settling *settling, const struct ending *ending, int64_t start)
 {
-    const struct sampling *sampling = settling->tasks->sampling;
+    const struct tasks *tasks = settling->tasks;
 
-    return sampling->previous && start >= settling->endings->baseline &&
-           ending->task.time < sampling->start;
+    return tasks->sampling->previous && start >= settling->endings->baseline &&
+           (ending->task.time < tasks->sampling->start ||
+            tasks_has_departed(tasks, &tasks->processes, find_process(settling, ending)));
 }
 
 static uint32_t make_process(struct settling *settling, const struct ending *ending)

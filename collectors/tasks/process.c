@@ -44,13 +44,15 @@ void procfs_store_stat(const struct tasks *tasks, const struct block *block, uin
 }
 
 /* A first thread that has ended shows no memory or command line, while the others live on. */
-static pid_t living_thread(const struct process *process, const struct task_stat *stat)
+static pid_t living_thread(struct tasks *tasks, pid_t pid, const struct task_stat *stat)
 {
-    if (stat->state[0] == 'Z')
-        ARRAY_EACH(thread, &process->threads)
-            if (thread->tid != process->pid)
-                return thread->tid;
-    return process->pid;
+    tasks->tids.count = 0;
+    if (stat->state[0] == 'Z' && stat_field(stat, STAT_THREADS) > 1)
+        pids_from_folder(&tasks->tids, host_open_folder(tasks->host, "/proc/%d/task", pid));
+    ARRAY_EACH(tid, &tasks->tids)
+        if (*tid != pid)
+            return *tid;
+    return pid;
 }
 
 static bool read_status(struct tasks *tasks, struct process *process, pid_t tid)
@@ -218,7 +220,7 @@ static bool read_process(struct tasks *tasks, struct process *process, struct oc
         cell_store(block->table, process->row, block->first + TASK_CPU,
                    process->cpu_time / MICROSECOND, span);
 
-    pid_t tid = living_thread(process, &stat);
+    pid_t tid = living_thread(tasks, process->pid, &stat);
     int64_t program =
         (int64_t)hash_bytes(stat_field(&stat, STAT_START_CODE), stat.comm, strlen(stat.comm));
     if (!read_status(tasks, process, tid))
