@@ -27,11 +27,30 @@ static const uint64_t *take_words(struct bytes *in, uint64_t count)
     return (const uint64_t *)take_bytes(in, MIN(count, UINT16_MAX) * sizeof(uint64_t)).next;
 }
 
-static void take_task_and_time(struct bytes *in, struct perf_record *record)
+static void take_task_and_time(struct bytes *in, uint64_t type, struct perf_record *record)
 {
-    take_native(in, &record->pid, sizeof record->pid);
-    take_native(in, &record->tid, sizeof record->tid);
-    take_native(in, &record->time, sizeof record->time);
+    if (type & PERF_SAMPLE_TID) {
+        take_native(in, &record->pid, sizeof record->pid);
+        take_native(in, &record->tid, sizeof record->tid);
+    }
+    record->time = (int64_t)take_word(in, type & PERF_SAMPLE_TIME);
+}
+
+static void skip_counts(struct bytes *in, uint64_t format)
+{
+    uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    uint64_t members = format & PERF_FORMAT_GROUP ? take_word(in, true) : 1;
+
+    take_words(in, __builtin_popcountll(format & times));
+    take_words(in, members * (1 + __builtin_popcountll(format & ~(times | PERF_FORMAT_GROUP))));
+}
+
+static void skip_branches(struct bytes *in, uint64_t type)
+{
+    uint64_t count = take_word(in, true);
+
+    take_word(in, type & PERF_SAMPLE_BRANCH_HW_INDEX);
+    take_words(in, count * sizeof(struct perf_branch_entry) / sizeof count);
 }
 
 static void take_sample(struct bytes *in, const struct perf_event_attr *attr,
@@ -40,12 +59,16 @@ static void take_sample(struct bytes *in, const struct perf_event_attr *attr,
     uint64_t type = attr->sample_type;
     uint32_t raw_size = 0;
 
-    take_word(in, true);
+    take_word(in, type & PERF_SAMPLE_IDENTIFIER);
     record->ip = take_word(in, type & PERF_SAMPLE_IP);
-    take_task_and_time(in, record);
+    take_task_and_time(in, type, record);
     record->address = take_word(in, type & PERF_SAMPLE_ADDR);
+    take_word(in, type & PERF_SAMPLE_ID);
+    take_word(in, type & PERF_SAMPLE_STREAM_ID);
     take_word(in, type & PERF_SAMPLE_CPU);
     record->period = take_word(in, type & PERF_SAMPLE_PERIOD);
+    if (type & PERF_SAMPLE_READ)
+        skip_counts(in, attr->read_format);
     if ((record->depth = take_word(in, type & PERF_SAMPLE_CALLCHAIN)))
         record->chain = take_words(in, record->depth);
     if (type & PERF_SAMPLE_RAW) {
@@ -53,6 +76,8 @@ static void take_sample(struct bytes *in, const struct perf_event_attr *attr,
         record->raw_size = raw_size;
         record->raw = take_bytes(in, raw_size).next;
     }
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(in, attr->branch_sample_type);
     if ((record->registers_abi = take_word(in, type & PERF_SAMPLE_REGS_USER)))
         record->registers = take_words(in, __builtin_popcountll(attr->sample_regs_user));
 
@@ -81,7 +106,8 @@ bool perf_record_parse(const struct perf_event_header *header, const struct perf
                        struct perf_record *record)
 {
     struct bytes in = bytes_of(header, header->size);
-    size_t trailer = (attr->sample_type & PERF_SAMPLE_CPU ? 4 : 3) * sizeof(uint64_t);
+    uint64_t fields = RECORD_ALWAYS | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+    size_t trailer = __builtin_popcountll(attr->sample_type & fields) * sizeof(uint64_t);
 
     *record = (struct perf_record){ .header = header };
     take_bytes(&in, sizeof *header);
@@ -89,7 +115,7 @@ bool perf_record_parse(const struct perf_event_header *header, const struct perf
         take_sample(&in, attr, record);
     } else {
         take_bytes(&in, in.left - MIN(in.left, trailer));
-        take_task_and_time(&in, record);
+        take_task_and_time(&in, attr->sample_type, record);
     }
     return !in.failed;
 }
