@@ -41,6 +41,7 @@ const struct action actions[] = {
     { { 'M' }, "M", "set a mark; the timeline has M for it, | for a gap and R for a reboot", act_mark, true },
     { { '{', '}' }, "{ }", "previous and next mark", act_go_to_mark, true },
     { { 'R' }, "R", "save the history as a recording", act_save_history, true },
+    { { 'p' }, "p", "flame graph of the selected row", act_flame, true },
     { { 'k' }, "k", "send a signal", act_signal, true },
     { { 'r' }, "r", "renice", act_renice, true },
     { { 'W' }, "W", "save the settings", act_save_settings, false },

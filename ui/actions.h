@@ -42,6 +42,9 @@ action_handler act_signal, act_renice;
 /* details.c, help.c */
 action_handler act_details, act_help;
 
+/* flame.c */
+action_handler act_flame;
+
 /* timeline.c */
 action_handler act_jump, act_peak, act_mark, act_go_to_mark, act_save_history;
 

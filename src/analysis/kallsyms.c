@@ -102,3 +102,11 @@ const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address)
                ? symbols->names.data + symbol->name
                : NULL;
 }
+
+uint64_t kallsyms_address(const struct kallsyms *symbols, const char *name)
+{
+    ARRAY_EACH(symbol, &symbols->list)
+        if (symbol->name && strcmp(symbols->names.data + symbol->name, name) == 0)
+            return symbol->address;
+    return 0;
+}

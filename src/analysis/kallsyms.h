@@ -16,3 +16,5 @@ void kallsyms_free(struct kallsyms *symbols);
 
 /* The function that holds `address`, or NULL. `symbols` owns the name, and may itself be NULL. */
 const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address);
+/* The address of a function, or 0. It searches the whole list. */
+uint64_t kallsyms_address(const struct kallsyms *symbols, const char *name);

@@ -23,6 +23,15 @@ static bool take_number(char **text, int base, char after, uint64_t *number)
     return true;
 }
 
+bool maps_cut_deleted(char *path)
+{
+    bool deleted = text_ends_with(path, deleted_mark);
+
+    if (deleted)
+        path[strlen(path) - strlen(deleted_mark)] = '\0';
+    return deleted;
+}
+
 bool maps_parse_line(char *line, struct maps_entry *entry)
 {
     uint64_t major, minor;
@@ -42,9 +51,7 @@ bool maps_parse_line(char *line, struct maps_entry *entry)
     entry->minor = (unsigned)minor;
     line += strspn(line, " ");
     entry->path = line;
-    entry->deleted = text_ends_with(line, deleted_mark);
-    if (entry->deleted)
-        line[strlen(line) - strlen(deleted_mark)] = '\0';
+    entry->deleted = maps_cut_deleted(line);
     return true;
 }
 

@@ -16,3 +16,5 @@ struct maps_entry {
 bool maps_parse_line(char *line, struct maps_entry *entry);
 /* Cuts the next mapping out of *text, in place, skipping other lines. False at the end. */
 bool maps_next(char **text, struct maps_entry *entry);
+/* Cuts the kernel's " (deleted)" from a path, and returns whether it was there. */
+bool maps_cut_deleted(char *path);

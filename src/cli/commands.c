@@ -9,6 +9,7 @@
     X(stat) \
     X(sched) \
     X(mica) \
+    X(profile) \
     X(list) \
     X(doctor) \
     /* end */

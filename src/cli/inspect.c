@@ -12,6 +12,7 @@
 /* One line for each kind: `X(INSPECT_FILES, inspect_files)`, where that is an inspection_work. */
 #define EACH_INSPECTION(X) \
     X(INSPECT_WAITS, inspect_waits) \
+    X(INSPECT_PROFILE, inspect_profile) \
     /* end */
 
 #define DECLARE(kind, work) inspection_work work;
