@@ -74,6 +74,7 @@ static const struct metric_set sets[] = {
 
 #ifdef HAVE_TRACEFS
 
+#include <string.h>
 #include <sys/sysmacros.h>
 
 #include "analysis/sched_disks.h"
@@ -243,12 +244,13 @@ static void store(const struct ftrace *ftrace, const struct block *block, uint32
              (double)tally->longest_wake);
 }
 
-/* `homes` gets the cgroup path of each thread that has a tally. */
+/* `homes` gets the cgroup paths of each thread that has a tally. */
 static void store_threads(struct ftrace *ftrace, struct map *homes)
 {
     const struct table *threads = ftrace->threads.table;
     const struct table *processes = &threads->frame->tables[ENTITY_PROCESS];
-    int own = table_column(threads, "cgroup"), shared = table_column(processes, "cgroup");
+    int own = table_column(threads, "cgroup_paths");
+    int shared = table_column(processes, "cgroup_paths");
 
     TABLE_EACH(row, threads) {
         struct key key = KEY(threads->keys[row].id, 0);
@@ -264,13 +266,28 @@ static void store_threads(struct ftrace *ftrace, struct map *homes)
     }
 }
 
-static void add_upwards(const struct table *cgroups, uint32_t row, const struct tally *tally,
-                        struct tally *sums)
+struct cgroup_sum {
+    struct tally tally;
+    const struct tally *last; /* a thread's paths in several hierarchies share ancestors */
+};
+
+/* `paths` has a line for each hierarchy. */
+static void add_upwards(const struct table *cgroups, const struct map *rows, const char *paths,
+                        const struct tally *tally, struct cgroup_sum *sums)
 {
-    for (; table_has(cgroups, row); row = table_owner(cgroups, row)) {
-        for (int counter = 0; counter < COUNTERS; counter++)
-            sums[row].counts[counter] += tally->counts[counter];
-        sums[row].longest_wake = MAX(sums[row].longest_wake, tally->longest_wake);
+    for (size_t length; *paths; paths += length + (paths[length] != '\0')) {
+        const struct map_entry *home =
+            map_find(rows, key_of_bytes(paths, length = strcspn(paths, "\n")));
+
+        for (uint32_t row = home ? (uint32_t)home->number : NO_ROW;
+             table_has(cgroups, row) && sums[row].last != tally; row = table_owner(cgroups, row)) {
+            struct tally *sum = &sums[row].tally;
+
+            for (int counter = 0; counter < COUNTERS; counter++)
+                sum->counts[counter] += tally->counts[counter];
+            sum->longest_wake = MAX(sum->longest_wake, tally->longest_wake);
+            sums[row].last = tally;
+        }
     }
 }
 
@@ -279,7 +296,7 @@ static void store_cgroups(struct ftrace *ftrace, const struct map *homes)
 {
     const struct table *cgroups = ftrace->cgroups.table;
     int column = table_column(cgroups, "cgroup");
-    struct tally *sums = allocate(cgroups->end + 1, sizeof *sums);
+    struct cgroup_sum *sums = allocate(cgroups->end + 1, sizeof *sums);
     struct map rows = { 0 };
 
     TABLE_EACH(row, cgroups)
@@ -291,13 +308,10 @@ static void store_cgroups(struct ftrace *ftrace, const struct map *homes)
 
         if (!path)
             path = map_get(homes, KEY(tally->elder, 0));
-
-        const struct map_entry *home = map_find(&rows, key_of_text(path ? path : "/"));
-        if (home)
-            add_upwards(cgroups, (uint32_t)home->number, tally, sums);
+        add_upwards(cgroups, &rows, path ? path : "/", tally, sums);
     }
     TABLE_EACH(row, cgroups)
-        store(ftrace, &ftrace->cgroups, row, &sums[row]);
+        store(ftrace, &ftrace->cgroups, row, &sums[row].tally);
     map_free(&rows);
     free(sums);
 }
