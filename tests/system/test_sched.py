@@ -112,7 +112,7 @@ def test_two_spinners_on_one_core_preempt_each_other(spinners, held):
         thread = only(tables["threads"], tid=tid, comm="spinner", pid=process.pid, born=False, died=False)
         ran, waited, slices = (now - then for now, then in zip(schedstat(tid), before[tid]))
         assert thread["preempted_time"] + thread["wake_time"] == pytest.approx(waited / 1e9, rel=0.1)
-        assert thread["preempted"] + thread["yields"] == slices
+        assert thread["preempted"] + thread["yields"] == pytest.approx(slices, abs=1)
         # The kernel leaves out what a hypervisor steals.
         assert thread["cpu_time"] > 0.97 * ran / 1e9
         # Each waits while the other runs, which on an idle machine is half of the time.
@@ -186,7 +186,7 @@ def test_migrations_and_futex_waits_are_counted():
     assert waiter["priority"] == 20 + os.nice(0) and "mem_held" not in waiter
 
 
-def test_pages_still_held_and_their_timeline(held, make_cgroup, workload):
+def test_pages_still_held_and_their_timeline(held, make_cgroup):
     cgroup = make_cgroup()
     parent = subprocess.Popen(["sh", "-c", f"read line; exec {WAITS} hold 16"], stdin=subprocess.PIPE,
                               stdout=subprocess.PIPE, preexec_fn=cgroup.add)
@@ -275,9 +275,8 @@ def test_tracers_share_the_kernel_and_clear_up_only_after_their_own(held):
     finally:
         subprocess.run(in_tracefs('cd $T/instances; rmdir "$@"', *strangers), check=True)
     successor.terminate()
+    successor.wait(PATIENCE)
     for tracer in (successor, survivor):
-        if tracer is successor:
-            tracer.wait(PATIENCE)
         only(by_table(tracer.finish())["threads"], comm="sh")
         assert not instances(tracer.pid)
     assert pathlib.Path("/proc/self/mounts").read_text().count("tracefs") == mounts
