@@ -1,5 +1,7 @@
 #include "ui/actions.h"
 
+#include "ui/inspector.h"
+
 static void act_quit(struct screen *screen, struct input input UNUSED)
 {
     screen->quit = true;
@@ -8,6 +10,11 @@ static void act_quit(struct screen *screen, struct input input UNUSED)
 static void act_redraw(struct screen *screen UNUSED, struct input input UNUSED)
 {
     terminal_invalidate();
+}
+
+static void act_waits(struct screen *screen, struct input input UNUSED)
+{
+    inspector_open_sheets(screen, INSPECT_WAITS, "Waits of");
 }
 
 /* clang-format off */
@@ -42,6 +49,7 @@ const struct action actions[] = {
     { { '{', '}' }, "{ }", "previous and next mark", act_go_to_mark, true },
     { { 'R' }, "R", "save the history as a recording", act_save_history, true },
     { { 'p' }, "p", "flame graph of the selected row", act_flame, true },
+    { { 'w' }, "w", "why the selected row waits", act_waits, true },
     { { 'k' }, "k", "send a signal", act_signal, true },
     { { 'r' }, "r", "renice", act_renice, true },
     { { 'W' }, "W", "save the settings", act_save_settings, false },

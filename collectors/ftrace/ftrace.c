@@ -22,10 +22,12 @@ enum { DISK_P50, DISK_P99, DISK_MAX, DISK_HISTOGRAM };
                     .unit = PERCENT, \
                     .scale = MICRO, \
                     .show = PERCENT_OF_TIME, \
-                    .ceiling = (limit), .flags = REQUESTED, \
+                    .ceiling = (limit), \
+                    .flags = REQUESTED, \
                     .help = "Time switched out while runnable" }, \
     [MIGRATIONS] = { .name = "migrations", \
-                     .title = "MOVES/s", .flags = REQUESTED, \
+                     .title = "MOVES/s", \
+                     .flags = REQUESTED, \
                      .kind = COUNTER, \
                      .help = "Moves of a thread to another CPU" }, \
     [LONGEST_WAKE] = { .name = "wake_latency_max", \
@@ -36,7 +38,8 @@ enum { DISK_P50, DISK_P99, DISK_MAX, DISK_HISTOGRAM };
                        .help = "Longest time from being woken to running" }, \
     { \
         .name = "wake_latency", .title = "WAKE", .kind = DERIVED, .unit = SECONDS, \
-        .flags = REQUESTED, .formula = "wake_time / wakeups", .help = "Mean time from being woken to running" \
+        .flags = REQUESTED, .formula = "wake_time / wakeups", \
+        .help = "Mean time from being woken to running" \
     }
 #define LATENCY(column, heading, text) \
     { \
