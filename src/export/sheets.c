@@ -41,8 +41,8 @@ static size_t find_column(const struct sheet *sheet, const char *name)
     return column;
 }
 
-static void put_rows(struct printer *printer, const struct sheet *sheet, const struct sheet *all,
-                     bool named)
+void sheet_put_joined(struct printer *printer, const struct sheet *sheet, const struct sheet *all,
+                      bool named)
 {
     for (size_t row = 0; row < sheet_rows(sheet); row++) {
         if (named)
@@ -56,19 +56,24 @@ static void put_rows(struct printer *printer, const struct sheet *sheet, const s
     }
 }
 
+void sheets_join_columns(const sheet_list *sheets, struct sheet *all)
+{
+    ARRAY_EACH(sheet, sheets)
+        ARRAY_EACH(column, &(*sheet)->columns)
+            if (find_column(all, column->name) == all->columns.count)
+                ARRAY_PUSH(&all->columns, *column);
+}
+
 static void print_joined(FILE *stream, const sheet_list *sheets, bool named)
 {
     struct printer *printer = printer_create(stream, FORMAT_CSV);
     struct sheet all = { 0 };
 
-    ARRAY_EACH(sheet, sheets)
-        ARRAY_EACH(column, &(*sheet)->columns)
-            if (find_column(&all, column->name) == all.columns.count)
-                ARRAY_PUSH(&all.columns, *column);
+    sheets_join_columns(sheets, &all);
     printer_add_columns(printer, &table_name, named);
     printer_add_columns(printer, all.columns.items, all.columns.count);
     ARRAY_EACH(sheet, sheets)
-        put_rows(printer, *sheet, &all, named);
+        sheet_put_joined(printer, *sheet, &all, named);
     printer_free(printer);
     ARRAY_FREE(&all.columns);
 }

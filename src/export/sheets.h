@@ -10,3 +10,11 @@
  * sheets.
  */
 void sheets_print(FILE *stream, enum format format, const sheet_list *sheets, bool named);
+
+/*
+ * The two halves of that CSV, for a command that streams rows of its own under the same header.
+ * `all` gains the columns that it lacks; it borrows them, so free only its array.
+ */
+void sheets_join_columns(const sheet_list *sheets, struct sheet *all);
+void sheet_put_joined(struct printer *printer, const struct sheet *sheet, const struct sheet *all,
+                      bool named);
