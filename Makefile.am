@@ -37,6 +37,7 @@ include collectors/stacks/Makemodule.am
 include collectors/ftrace/Makemodule.am
 include collectors/perf/Makemodule.am
 include collectors/step/Makemodule.am
+include collectors/syscalls/Makemodule.am
 include collectors/tasks/Makemodule.am
 include collectors/exits/Makemodule.am
 include ui/Makemodule.am

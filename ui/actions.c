@@ -50,6 +50,7 @@ const struct action actions[] = {
     { { 'R' }, "R", "save the history as a recording", act_save_history, true },
     { { 'p' }, "p", "flame graph of the selected row", act_flame, true },
     { { 'w' }, "w", "why the selected row waits", act_waits, true },
+    { { 's' }, "s", "count the row's system calls", act_syscalls, false },
     { { 'k' }, "k", "send a signal", act_signal, true },
     { { 'r' }, "r", "renice", act_renice, true },
     { { 'W' }, "W", "save the settings", act_save_settings, false },

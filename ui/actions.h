@@ -44,6 +44,8 @@ action_handler act_details, act_help;
 
 /* flame.c */
 action_handler act_flame;
+/* syscalls.c */
+action_handler act_syscalls;
 
 /* timeline.c */
 action_handler act_jump, act_peak, act_mark, act_go_to_mark, act_save_history;

@@ -8,6 +8,7 @@
     X(dump) \
     X(stat) \
     X(sched) \
+    X(trace) \
     X(mica) \
     X(profile) \
     X(list) \

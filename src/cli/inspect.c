@@ -13,6 +13,7 @@
 #define EACH_INSPECTION(X) \
     X(INSPECT_WAITS, inspect_waits) \
     X(INSPECT_PROFILE, inspect_profile) \
+    X(INSPECT_SYSCALLS, inspect_syscalls) \
     /* end */
 
 #define DECLARE(kind, work) inspection_work work;
