@@ -88,11 +88,12 @@ class Terminal:
         )
 
     def exit_status(self):
-        return int(
-            wait_until(
-                lambda: self.property("pane_dead_status"), lambda: f"an exit from:\n{self.text()}"
-            )
-        )
+        def status():
+            # tmux can miss the SIGCHLD of a pane, and then reaps it only with its next child.
+            self.tmux("run-shell", "true")
+            return self.property("pane_dead_status")
+
+        return int(wait_until(status, lambda: f"an exit from:\n{self.text()}"))
 
     def close(self):
         self.tmux("kill-server", check=False)
