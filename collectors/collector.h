@@ -73,7 +73,7 @@ struct collector {
     bool (*sample)(void *state, struct sampling *sampling, struct error *error);
     void (*close)(void *state);
 
-    /* Optional: called before a sample, at the only time when the schema may still grow. */
+    /* Optional: called before a sample, to add or hide the metrics that a viewer chooses. */
     void (*prepare)(void *state, const struct focus *focus);
 
     /* Optional: a summary that also says how it works here. */

@@ -33,6 +33,7 @@ const struct action actions[] = {
     { { 'F' }, "F", "freeze the order", act_freeze, false },
     { { '/' }, "/", "filter", act_filter, false },
     { { 'C' }, "C", "choose columns", act_columns, false },
+    { { 'e' }, "e", "choose perf counters to add as columns", act_counters, false },
     { { 'g' }, "g", "sum by user, command or container", act_sum, false },
     { { INPUT_F5 }, "F5", "tree", act_tree, false },
     { { '+', '-', '=' }, "+ -", "unfold and fold", act_fold, false },

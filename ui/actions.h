@@ -39,6 +39,11 @@ action_handler act_pick_container;
 /* control.c */
 action_handler act_signal, act_renice;
 
+/* counters.c */
+action_handler act_counters;
+/* Shows or drops the columns of counters that began or ended by the cursor's frame. */
+void counters_follow(struct screen *screen);
+
 /* details.c, help.c */
 action_handler act_details, act_help;
 

@@ -179,6 +179,7 @@ void screen_draw(struct screen *screen)
     }
     terminal_show();
     query_demand(page->query, false, &screen->focus);
+    replace_text(&screen->focus.events, screen->counters.events);
     if (screen->services->focus)
         screen->services->focus(screen->services->context, &screen->focus);
     focus_free(&screen->focus);

@@ -57,6 +57,7 @@ void screen_moved(struct screen *screen)
         (*page)->stale = true;
     if (attachment_follow(&screen->attachment, screen_frame(screen)))
         screen_rescope(screen);
+    counters_follow(screen);
 }
 
 PRINTF(3, 0)
@@ -185,6 +186,7 @@ static void tear_down(struct screen *screen)
     catalog_free(screen->cgroup_columns);
     travel_free(&screen->travel);
     cursor_free(screen->cursor);
+    free(screen->counters.events);
     free(screen->message);
 }
 

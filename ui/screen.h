@@ -56,6 +56,11 @@ struct screen {
     struct focus focus; /* gathered while drawing */
     int tabs_y, tab_ends[TAB_COUNT];
 
+    struct {
+        char *events;               /* the list chosen with `e`, or NULL */
+        uint64_t sequence, columns; /* the latest frame seen, and a hash of its counters' names */
+    } counters;
+
     struct prompt prompt;
     struct pick subject; /* of the open prompt or menu */
     int amount;          /* the signal or nice value that awaits confirmation */

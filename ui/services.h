@@ -56,6 +56,8 @@ struct services {
     void (*mark)(void *context, int64_t wall, const char *text);
     /* Only with --record. False once that has failed. */
     bool (*check_recording)(void *context, struct error *error);
+    /* Whether any perf event of a list can be counted. */
+    bool (*check_events)(const char *list, struct error *error);
     bool (*signal)(const struct pick *task, int number, struct error *error);
     bool (*renice)(const struct pick *task, int nice, struct error *error);
 

@@ -41,8 +41,20 @@ static const char *column_name(struct perf_columns *columns, const struct schema
 
 static void add_everywhere(struct schema *schema, const struct metric *metric)
 {
+    for (size_t i = 0; i < COUNT_OF(entities); i++) {
+        int column = schema_add_set(schema, &(struct metric_set){ entities[i], metric, 1 });
+
+        schema_set_flags(schema, entities[i], column, metric->flags);
+    }
+}
+
+/* A column cannot leave the schema, so those that the new plan does not bring back stay hidden. */
+static void hide_all(const struct perf_columns *columns, struct schema *schema)
+{
     for (size_t i = 0; i < COUNT_OF(entities); i++)
-        schema_add_set(schema, &(struct metric_set){ entities[i], metric, 1 });
+        for (size_t known = 0; known < columns->names.count; known++)
+            schema_set_flags(schema, entities[i],
+                             schema_find(schema, entities[i], columns->names.items[known]), HIDDEN);
 }
 
 static void add_event(struct schema *schema, const struct hptop_event *event, const char *name,
@@ -91,7 +103,7 @@ static void add_ratio(struct perf_columns *columns, struct schema *schema,
 void perf_columns_bind(struct perf_columns *columns, struct schema *schema,
                        const struct hptop_plan *plan, bool tacit)
 {
-    static const struct metric multiplexed = {
+    struct metric multiplexed = {
         .name = "multiplexed",
         .title = "MUX%",
         .unit = PERCENT,
@@ -101,6 +113,7 @@ void perf_columns_bind(struct perf_columns *columns, struct schema *schema,
     };
     bool hardware = false;
 
+    hide_all(columns, schema);
     for (int event = 0; event < plan->event_count; event++) {
         const struct hptop_event *wanted = &plan->events[event];
         const char *name = column_name(columns, schema, wanted->name);
@@ -114,8 +127,10 @@ void perf_columns_bind(struct perf_columns *columns, struct schema *schema,
     for (int i = 0; i < plan->ratio_count; i++)
         if (plan->ratios[i].divisor != HPTOP_WALL_TIME)
             add_ratio(columns, schema, plan, &plan->ratios[i], tacit);
-    if (hardware)
+    if (hardware) {
+        multiplexed.name = column_name(columns, schema, multiplexed.name);
         add_everywhere(schema, &multiplexed);
+    }
     for (size_t i = 0; i < COUNT_OF(entities); i++)
         columns->of[entities[i]].multiplexed = schema_find(schema, entities[i], multiplexed.name);
 }
@@ -141,7 +156,6 @@ void perf_columns_retire(const struct perf_columns *columns, struct frame *frame
     for (size_t i = 0; i < COUNT_OF(entities); i++) {
         struct table *table = &frame->tables[entities[i]];
 
-        empty_column(table, columns->of[entities[i]].multiplexed);
         for (size_t known = 0; known < columns->events.count; known++)
             if (!plans_event(plan, columns->events.items[known]))
                 empty_column(table, table_column(table, columns->names.items[known]));

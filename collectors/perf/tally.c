@@ -9,12 +9,24 @@ struct hptop_plan *tally_plan(const char *list, struct error *error)
     struct hptop_plan *plan = NEW(struct hptop_plan);
     char message[sizeof error->message];
 
-    hptop_plan_init(plan);
-    if (hptop_plan_add(plan, list, message, sizeof message))
+    if (hptop_plan_make(plan, list, message, sizeof message))
         return plan;
     fail_usage(error, "%s", message);
     free(plan);
     return NULL;
+}
+
+bool tally_check(const char *list, struct error *error)
+{
+    struct hptop_plan *plan = tally_plan(list, error);
+    bool works = false;
+
+    for (int event = 0; plan && event < plan->event_count; event++)
+        works |= !plan->events[event].problem;
+    if (plan && !works)
+        fail(error, "%s: %s", plan->events[0].name, plan->events[0].reason);
+    free(plan);
+    return works;
 }
 
 /* Frees the list. */

@@ -7,6 +7,8 @@
 
 /* The plan of a list of events, which the caller frees. NULL, as a usage error, if it is bad. */
 struct hptop_plan *tally_plan(const char *list, struct error *error);
+/* Fails for a bad list, and for one of which no event works here. */
+bool tally_check(const char *list, struct error *error);
 
 /*
  * Opens the set's events, stopped, for a target's threads, or for its cgroup or the machine on

@@ -191,7 +191,12 @@ static bool try_sample(struct sampler *sampler, bool glance, struct error *error
     struct frame *stored = sampler->excerpt ? excerpt_frame(sampler->excerpt) : frame;
 
     take_focus(sampler);
+
+    uint64_t schema = frame->schema.fingerprint;
     collection_prepare(sampler->collection, &sampler->focus);
+    /* Only a key can tell readers that a metric's flags changed. */
+    if (frame->schema.fingerprint != schema)
+        encoder_cut(sampler->encoder);
     pthread_mutex_lock(&sampler->writing);
     encoder_prepare(sampler->encoder, stored);
     pthread_mutex_unlock(&sampler->writing);

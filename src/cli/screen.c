@@ -8,6 +8,7 @@
 #include "cli/recorder.h"
 #include "cli/run.h"
 #include "cli/task_control.h"
+#include "collectors/perf/tally.h"
 #include "ui/ui.h"
 
 extern const struct command dump_command;
@@ -73,6 +74,7 @@ static bool show(struct live *live, const struct options *options, const struct 
         .focus = set_focus,
         .mark = set_mark,
         .check_recording = live->recorder ? check_recording : NULL,
+        .check_events = real && words_find(&options->without, "perf") < 0 ? tally_check : NULL,
         .signal = in_charge ? task_signal : NULL,
         .renice = in_charge ? task_renice : NULL,
         .inspect = real ? inspect : NULL,

@@ -26,8 +26,7 @@ struct hptop_counters *hptop_create(const char *events, unsigned flags, char *er
         return refuse(counters, ENOMEM, "out of memory", error, size);
     if (flags & ~HPTOP_THIS_THREAD)
         return refuse(counters, EINVAL, "unknown flags; this libhptop may be too old", error, size);
-    hptop_plan_init(&counters->plan);
-    if (!hptop_plan_add(&counters->plan, events ? events : "default", message, sizeof message))
+    if (!hptop_plan_make(&counters->plan, events ? events : "default", message, sizeof message))
         return refuse(counters, EINVAL, message, error, size);
     counters->set = hptop_set_create(&counters->plan);
     if (!counters->set ||

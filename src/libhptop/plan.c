@@ -244,9 +244,6 @@ static void add_ratio(struct hptop_plan *plan, const struct formula *formula)
     struct hptop_ratio ratio = { formula->name, formula->description, .factor = formula->factor,
                                  .percent = formula->factor == 100 };
 
-    for (int i = 0; i < plan->ratio_count; i++)
-        if (plan->ratios[i].name == formula->name)
-            return;
     if (!find_operands(plan, formula, &ratio))
         return;
     plan->ratios[plan->ratio_count++] = ratio;
@@ -254,27 +251,24 @@ static void add_ratio(struct hptop_plan *plan, const struct formula *formula)
         plan->events[ratio.dividend].group = plan->events[ratio.divisor].group;
 }
 
-bool hptop_plan_add(struct hptop_plan *plan, const char *list, char *error, size_t size)
+bool hptop_plan_make(struct hptop_plan *plan, const char *list, char *error, size_t size)
 {
     struct addition addition = { plan, error, size, 0, false };
-    int first = plan->event_count;
 
+    hptop_plan_init(plan);
     add_list(&addition, list);
-    if (!addition.failed && !addition.matches)
+    if (!addition.failed && !plan->event_count)
         snprintf(error, size, "the list of events is empty");
-    if (addition.failed || !addition.matches) {
-        plan->event_count = first;
+    if (addition.failed || !plan->event_count)
         return false;
-    }
-    for (int i = first; i < plan->event_count; i++) {
-        struct hptop_event *event = &plan->events[i];
-
-        event->group = hptop_event_is_software(event) ? SOFTWARE_GROUP : i;
-        /* Closing a tracepoint takes the kernel many milliseconds. */
-        if (event->attr.type != PERF_TYPE_TRACEPOINT)
-            hptop_plan_try(plan, event);
-    }
+    for (int i = 0; i < plan->event_count; i++)
+        plan->events[i].group = hptop_event_is_software(&plan->events[i]) ? SOFTWARE_GROUP : i;
+    /* Before the events are tried, so that one list has the same ratios for every user. */
     for (int i = 0; i < HPTOP_MOST_RATIOS; i++)
         add_ratio(plan, &formulas[i]);
+    /* Closing a tracepoint takes the kernel many milliseconds. */
+    for (int i = 0; i < plan->event_count; i++)
+        if (plan->events[i].attr.type != PERF_TYPE_TRACEPOINT)
+            hptop_plan_try(plan, &plan->events[i]);
     return true;
 }

@@ -37,11 +37,8 @@ struct hptop_plan {
 
 /* Empties the plan, and finds the core types. */
 void hptop_plan_init(struct hptop_plan *plan);
-/*
- * Adds the events of a comma-separated list that it does not have yet, and tries each on the
- * calling thread. Events and ratios keep their places. On failure the plan is as it was.
- */
-bool hptop_plan_add(struct hptop_plan *plan, const char *list, char *error, size_t size);
+/* Plans a comma-separated list, and tries each event. False with one line in `error`. */
+bool hptop_plan_make(struct hptop_plan *plan, const char *list, char *error, size_t size);
 
 /* How many descriptors an event takes for a task. On one CPU it takes one. */
 int hptop_plan_parts(const struct hptop_plan *plan, const struct hptop_event *event);

@@ -39,7 +39,6 @@ struct hptop_set {
     struct site *sites;
     size_t site_count;
     bool running;
-    int event_count;
     struct failure failures[]; /* for each event */
 };
 
@@ -50,8 +49,7 @@ struct hptop_set *hptop_set_create(const struct hptop_plan *plan)
     if (!set)
         return NULL;
     set->plan = plan;
-    set->event_count = plan->event_count;
-    for (int event = 0; event < set->event_count; event++)
+    for (int event = 0; event < set->plan->event_count; event++)
         set->failures[event].number = plan->events[event].problem;
     return set;
 }
@@ -172,7 +170,7 @@ bool hptop_set_open(struct hptop_set *set, const struct hptop_place *places, siz
     if (!sites)
         return false;
     set->sites = sites;
-    for (int event = 0; event < set->event_count; event++)
+    for (int event = 0; event < set->plan->event_count; event++)
         if (!set->failures[event].number)
             most += hptop_plan_parts(set->plan, &set->plan->events[event]);
     for (size_t i = 0; i < count; i++) {
@@ -182,7 +180,7 @@ bool hptop_set_open(struct hptop_set *set, const struct hptop_place *places, siz
             return false;
         set->site_count++;
     }
-    for (int event = 0; event < set->event_count; event++)
+    for (int event = 0; event < set->plan->event_count; event++)
         open_event(set, first, event);
     if (set->running)
         switch_sites(set, first, PERF_EVENT_IOC_ENABLE);

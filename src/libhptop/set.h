@@ -19,7 +19,7 @@ enum hptop_set_flag {
     HPTOP_SET_READ_GROUPS = 1 << 2,
 };
 
-/* NULL without memory. It counts the events that the plan has now. */
+/* NULL without memory. */
 struct hptop_set *hptop_set_create(const struct hptop_plan *plan);
 void hptop_set_free(struct hptop_set *set);
 

@@ -73,6 +73,16 @@ int schema_add_set(struct schema *schema, const struct metric_set *set)
     return first;
 }
 
+void schema_set_flags(struct schema *schema, enum entity entity, int column, unsigned flags)
+{
+    struct metric *metric = column == NO_COLUMN ? NULL : &schema->metrics[entity].items[column];
+
+    if (!metric || metric->flags == flags)
+        return;
+    metric->flags = flags;
+    schema->fingerprint = fingerprint(schema->fingerprint, entity, metric);
+}
+
 int schema_find(const struct schema *schema, enum entity entity, const char *name)
 {
     for (size_t i = 0; i < schema->metrics[entity].count; i++)

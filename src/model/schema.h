@@ -20,6 +20,8 @@ struct schema {
 int schema_add(struct schema *schema, enum entity entity, const struct metric *metric);
 /* Adds the set in order, unless its first name is already there, and returns its first column. */
 int schema_add_set(struct schema *schema, const struct metric_set *set);
+/* Changes how a metric is offered. Readers learn of that with the next key. */
+void schema_set_flags(struct schema *schema, enum entity entity, int column, unsigned flags);
 /* Names match in any letter case. */
 int schema_find(const struct schema *schema, enum entity entity, const char *name);
 void schema_free(struct schema *schema);
