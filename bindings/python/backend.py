@@ -39,14 +39,28 @@ def _package_files() -> list[pathlib.Path]:
 def _compile_library() -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         library = pathlib.Path(folder, "libhptop.so")
-        command = [*shlex.split(os.environ.get("CC", "cc")), "-std=gnu11", "-O2", "-D_GNU_SOURCE",
-                   "-shared", "-fPIC", "-pthread", f"-Wl,--version-script={LIBRARY / 'libhptop.map'}",
-                   "-o", str(library), *map(str, sorted(LIBRARY.glob("*.c"))), "-lpfm", "-lm"]
+        command = [
+            *shlex.split(os.environ.get("CC", "cc")),
+            "-std=gnu11",
+            "-O2",
+            "-D_GNU_SOURCE",
+            "-shared",
+            "-fPIC",
+            "-pthread",
+            f"-Wl,--version-script={LIBRARY / 'libhptop.map'}",
+            "-o",
+            str(library),
+            *map(str, sorted(LIBRARY.glob("*.c"))),
+            "-lpfm",
+            "-lm",
+        ]
         try:
             subprocess.run(command, check=True)
         except (OSError, subprocess.CalledProcessError):
-            raise SystemExit("cannot compile libhptop; it needs a C compiler and libpfm4's headers "
-                             "(on Debian, gcc and libpfm4-dev)") from None
+            raise SystemExit(
+                "cannot compile libhptop; it needs a C compiler and libpfm4's headers "
+                "(on Debian, gcc and libpfm4-dev)"
+            ) from None
         return library.read_bytes()
 
 
@@ -55,15 +69,18 @@ def _record_line(path: str, content: bytes) -> str:
     return f"{path},sha256={digest},{len(content)}\n"
 
 
-def build_wheel(wheel_directory: str, config_settings: object = None,
-                metadata_directory: str | None = None) -> str:
+def build_wheel(
+    wheel_directory: str, config_settings: object = None, metadata_directory: str | None = None
+) -> str:
     tag = "py3-none-" + re.sub(r"\W", "_", sysconfig.get_platform())
     info = f"{NAME}.dist-info"
     files = {f"hptop/{path.name}": path.read_bytes() for path in _package_files()}
     files["hptop/libhptop.so"] = _compile_library()
     files[f"{info}/LICENSE"] = (TOP / "LICENSE").read_bytes()
     files[f"{info}/METADATA"] = METADATA
-    files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: hptop\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
+    files[
+        f"{info}/WHEEL"
+    ] = f"Wheel-Version: 1.0\nGenerator: hptop\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     record = "".join(_record_line(path, content) for path, content in files.items())
     files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
 
@@ -82,6 +99,11 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
         archive.addfile(metadata, io.BytesIO(METADATA))
         for path in HERE / "pyproject.toml", HERE / "backend.py", *_package_files():
             archive.add(path, f"{NAME}/{path.relative_to(HERE)}")
-        for path in TOP / "configure.ac", TOP / "LICENSE", LIBRARY / "libhptop.map", *LIBRARY.glob("*.[ch]"):
+        for path in (
+            TOP / "configure.ac",
+            TOP / "LICENSE",
+            LIBRARY / "libhptop.map",
+            *LIBRARY.glob("*.[ch]"),
+        ):
             archive.add(path, f"{NAME}/{path.relative_to(TOP)}")
     return sdist.name

@@ -38,12 +38,18 @@ class Counters(Mapping[str, Optional[float]]):
     Raises ValueError for an event that does not exist.
     """
 
-    def __init__(self, events: str | Iterable[str] = "default", *, this_thread: bool = False) -> None:
+    def __init__(
+        self, events: str | Iterable[str] = "default", *, this_thread: bool = False
+    ) -> None:
         error = ctypes.create_string_buffer(ERROR_SIZE)
         listed = _encode(events if isinstance(events, str) else ",".join(events))
-        self._pointer: int = library.hptop_create(listed, THIS_THREAD * this_thread, error, ERROR_SIZE)
+        self._pointer: int = library.hptop_create(
+            listed, THIS_THREAD * this_thread, error, ERROR_SIZE
+        )
         if not self._pointer:
-            raise (MemoryError if ctypes.get_errno() == errno.ENOMEM else ValueError)(error.value.decode())
+            raise (MemoryError if ctypes.get_errno() == errno.ENOMEM else ValueError)(
+                error.value.decode()
+            )
         self._destroy = weakref.finalize(self, library.hptop_destroy, self._pointer)
         names = (library.hptop_name(self._pointer, index) for index in itertools.count())
         self._names: list[str] = [name.decode() for name in itertools.takewhile(bool, names)]
@@ -106,8 +112,14 @@ class Counters(Mapping[str, Optional[float]]):
         """Whether the kernel's share is missing from its value, because counting that was denied."""
         return bool(library.hptop_user_only(self._handle, self._name(name)))
 
-    def report(self, format: Literal["text", "csv", "json"] = "text", *, operations: float = 1,
-               columns: Mapping[str, object] | None = None, header: bool = True) -> str:
+    def report(
+        self,
+        format: Literal["text", "csv", "json"] = "text",
+        *,
+        operations: float = 1,
+        columns: Mapping[str, object] | None = None,
+        header: bool = True,
+    ) -> str:
         """The values, with counts and times divided by `operations`.
 
         `columns` are the caller's own. They come first, and stay for later reports. CSV has a header
@@ -120,10 +132,13 @@ class Counters(Mapping[str, Optional[float]]):
         for name, value in (columns or {}).items():
             result = library.hptop_set_column(self._handle, _encode(name), _encode(str(value)))
             if result:
-                raise ValueError(f"cannot set column {name[:60]!r}: names must be new and not empty, "
-                                 "with at most 64 columns of 4096 bytes")
+                raise ValueError(
+                    f"cannot set column {name[:60]!r}: names must be new and not empty, "
+                    "with at most 64 columns of 4096 bytes"
+                )
         text: bytes | None = library.hptop_report_text(
-            self._handle, FORMATS[format] | NO_HEADER * (not header), operations)
+            self._handle, FORMATS[format] | NO_HEADER * (not header), operations
+        )
         if text is None:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         return text.decode()
