@@ -36,6 +36,9 @@ include collectors/container/Makemodule.am
 include collectors/stacks/Makemodule.am
 include collectors/ftrace/Makemodule.am
 include collectors/perf/Makemodule.am
+include collectors/files/Makemodule.am
+include collectors/inventory/Makemodule.am
+include collectors/pages/Makemodule.am
 include collectors/step/Makemodule.am
 include collectors/syscalls/Makemodule.am
 include collectors/tasks/Makemodule.am

@@ -13,6 +13,8 @@
     X(containers) \
     X(perf) \
     X(ftrace) \
+    X(pss) \
+    X(inventory) \
     /* end */
 
 #define DECLARE(name) extern const struct collector name##_collector;

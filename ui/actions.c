@@ -52,6 +52,7 @@ const struct action actions[] = {
     { { 'p' }, "p", "flame graph of the selected row", act_flame, true },
     { { 'w' }, "w", "why the selected row waits", act_waits, true },
     { { 's' }, "s", "count the row's system calls", act_syscalls, false },
+    { { 'o' }, "o", "open files, and how much of each is cached", act_files, true },
     { { 'k' }, "k", "send a signal", act_signal, true },
     { { 'r' }, "r", "renice", act_renice, true },
     { { 'W' }, "W", "save the settings", act_save_settings, false },

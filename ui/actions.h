@@ -55,6 +55,9 @@ action_handler act_syscalls;
 /* timeline.c */
 action_handler act_jump, act_peak, act_mark, act_go_to_mark, act_save_history;
 
+/* inside.c */
+action_handler act_files;
+
 /* travel.c */
 action_handler act_pause, act_step, act_play, act_live;
 /* Puts the cursor on its first frame. */

@@ -11,6 +11,9 @@
     X(trace) \
     X(mica) \
     X(profile) \
+    X(files) \
+    X(pages) \
+    X(info) \
     X(list) \
     X(doctor) \
     /* end */

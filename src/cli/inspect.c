@@ -14,6 +14,8 @@
     X(INSPECT_WAITS, inspect_waits) \
     X(INSPECT_PROFILE, inspect_profile) \
     X(INSPECT_SYSCALLS, inspect_syscalls) \
+    X(INSPECT_FILES, inspect_files) \
+    X(INSPECT_MEMORY, inspect_memory) \
     /* end */
 
 #define DECLARE(kind, work) inspection_work work;
@@ -52,6 +54,13 @@ bool inspection_wait(struct inspection *inspection, struct pollfd *descriptors, 
     bool go_on = !all[count].revents;
     free(all);
     return go_on;
+}
+
+int64_t inspection_next_look(int64_t start)
+{
+    enum { REST_FACTOR = 20 };
+
+    return start + MAX(SECOND, (clock_read(CLOCK_MONOTONIC) - start) * REST_FACTOR);
 }
 
 static void move_insight(struct insight *to, struct insight *from)

@@ -14,6 +14,8 @@ typedef bool inspection_work(struct inspection *inspection, struct target *targe
 /* As poll(2), until a time on CLOCK_MONOTONIC. False once the screen wants no more. */
 bool inspection_wait(struct inspection *inspection, struct pollfd *descriptors, size_t count,
                      int64_t until);
+/* When to repeat a look that has just ended: in a second, or later if that keeps it cheap. */
+int64_t inspection_next_look(int64_t start);
 /* Hands a result to the screen, and leaves `insight` empty. */
 void inspection_publish(struct inspection *inspection, struct insight *insight);
 
