@@ -23,7 +23,7 @@ def mica(*arguments: object) -> dict[str, float]:
 
 def stepping() -> None:
     subject = program("subject")
-    work = [subject, "steady", 1]
+    work = [subject, "steady", 4]
     count = mica("--exact", "--", *work)["instruction_cnt"]
     pairs = [(run([subject, "bare", *work]), run([HPTOP, "mica", "--exact", "--", *work]))
              for _ in range(ROUNDS)]
@@ -51,7 +51,7 @@ def speed(duty: int | None, seconds: float) -> tuple[float, dict[str, float]]:
 
 
 def sampling() -> None:
-    exact = mica("--exact", "--normalize", "--", program("subject"), "steady", 4)
+    exact = mica("--exact", "--normalize", "--", program("subject"), "steady", 16)
     table = []
     for duty in 5, 20:
         pairs = [(speed(None, 1)[0], *speed(duty, 1)) for _ in range(ROUNDS)]

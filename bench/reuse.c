@@ -1,4 +1,5 @@
-/* Prints the CPU nanoseconds per reuse distance among so many blocks, and those of a map look-up. */
+/* Prints the CPU nanoseconds per reuse distance among so many blocks, and those of a map look-up.
+ */
 #include <stdio.h>
 
 #include "analysis/mica/reuse.h"

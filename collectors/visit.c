@@ -6,6 +6,20 @@
 #include "base/task_stat.h"
 #include "model/value.h"
 
+int visit_list_descriptors(struct host *host, pid_t pid, pid_list *numbers)
+{
+    /* No pid is 0, so the listing leaves it out. A root may also list what it may not follow. */
+    bool has_input = host_read_link(host, "/proc/%d/fd/0", pid);
+
+    if ((!has_input && state_of_errno(errno) == DENIED) ||
+        !pids_from_folder(numbers, host_open_folder(host, "/proc/%d/fd", pid)))
+        return errno;
+    if (has_input)
+        ARRAY_PUSH(numbers, 0);
+    pids_sort(numbers);
+    return 0;
+}
+
 bool visit_processes(const struct target *target, visitor *look, void *context,
                      struct visits *visits, struct error *error)
 {

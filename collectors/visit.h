@@ -17,6 +17,9 @@ struct visits {
 
 #define VISITS_DENIED "%zu processes of other users are left out; run as root to include them"
 
+/* Appends a process's descriptor numbers, sorted. Returns 0 or an errno. */
+int visit_list_descriptors(struct host *host, pid_t pid, pid_list *numbers);
+
 /* Leaves hptop itself out. Fails if there were processes, and all were denied. */
 bool visit_processes(const struct target *target, visitor *look, void *context,
                      struct visits *visits, struct error *error);

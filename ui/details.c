@@ -122,12 +122,7 @@ static void add_histograms(struct details *details, struct screen *screen,
 }
 
 static details_section *const sections[] = {
-    add_long_texts,
-    add_values,
-    details_add_memory,
-    add_reasons,
-    add_histograms,
-    details_add_graphs,
+    add_long_texts, add_values, details_add_memory, add_reasons, add_histograms, details_add_graphs,
 };
 
 static void compose(struct pager *pager, struct screen *screen, struct document *document)

@@ -1,12 +1,10 @@
 #include "collectors/files/descriptors.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/scan.h"
-#include "base/text.h"
 #include "collectors/files/sockets.h"
 
 struct holder {
@@ -48,19 +46,12 @@ static int add_holder(void *context, const struct visit *visit)
 {
     struct listing *listing = context;
     pid_list numbers = { 0 };
+    int cause = visit_list_descriptors(listing->host, visit->pid, &numbers);
 
-    if (!pids_from_folder(&numbers, host_open_folder(listing->host, "/proc/%d/fd", visit->pid)))
-        return errno;
-    /* A root without CAP_SYS_PTRACE may list the numbers, but not follow them. */
-    if (numbers.count &&
-        !host_read_link(listing->host, "/proc/%d/fd/%d", visit->pid, numbers.items[0]) &&
-        state_of_errno(errno) == DENIED) {
-        ARRAY_FREE(&numbers);
-        return EACCES;
-    }
-    pids_sort(&numbers);
-    ARRAY_PUSH(&listing->holders, (struct holder){ visit->pid, copy_text(visit->comm), numbers });
-    return 0;
+    if (!cause)
+        ARRAY_PUSH(&listing->holders,
+                   (struct holder){ visit->pid, copy_text(visit->comm), numbers });
+    return cause;
 }
 
 static int compare_holders(const void *first, const void *second)

@@ -52,7 +52,8 @@ static void parse_line(struct sockets *sockets, const char *protocol, char *line
         }
     }
 
-    struct map_entry *entry = map_put(&sockets->names, KEY(strtoull(fields[wanted - 1], NULL, 10), 0));
+    struct map_entry *entry =
+        map_put(&sockets->names, KEY(strtoull(fields[wanted - 1], NULL, 10), 0));
     free(entry->pointer);
     entry->pointer = buffer_take(&name);
 }

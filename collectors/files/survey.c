@@ -47,7 +47,8 @@ static void find_leases(struct survey *survey)
     for (char *line; text && (line = scan_line(&text));) {
         const char *inode = strrchr(line, ':');
 
-        if (inode && (strstr(line, " LEASE ") || strstr(line, " DELEG ")) && !strstr(line, " READ "))
+        if (inode && (strstr(line, " LEASE ") || strstr(line, " DELEG ")) &&
+            !strstr(line, " READ "))
             map_put(&survey->leased, KEY(strtoull(inode + 1, NULL, 10), 0));
     }
 }
@@ -56,10 +57,9 @@ static void find_leases(struct survey *survey)
 static bool holds_data(int handle)
 {
     static const long kernels[] = {
-        PROC_SUPER_MAGIC, SYSFS_MAGIC,         DEBUGFS_MAGIC,      TRACEFS_MAGIC,
-        SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC,  CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,
-        NSFS_MAGIC,       ANON_INODE_FS_MAGIC, DMA_BUF_MAGIC,      EFIVARFS_MAGIC,
-        SELINUX_MAGIC,
+        PROC_SUPER_MAGIC,   SYSFS_MAGIC,         DEBUGFS_MAGIC, TRACEFS_MAGIC, SECURITYFS_MAGIC,
+        CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,  NSFS_MAGIC,    ANON_INODE_FS_MAGIC,
+        DMA_BUF_MAGIC,      EFIVARFS_MAGIC,      SELINUX_MAGIC,
     };
     struct statfs filesystem;
 
@@ -119,8 +119,9 @@ static void add_user(struct file *file, const struct visit *visit)
 /* Only root may follow map_files. Others go by the name, which may be another file's by now. */
 static int reach_mapping(const struct host *host, pid_t pid, const struct maps_entry *mapping)
 {
-    int handle = host_open_path(host, O_PATH, "/proc/%d/map_files/%llx-%llx", pid,
-                                (unsigned long long)mapping->start, (unsigned long long)mapping->end);
+    int handle =
+        host_open_path(host, O_PATH, "/proc/%d/map_files/%llx-%llx", pid,
+                       (unsigned long long)mapping->start, (unsigned long long)mapping->end);
     struct stat status;
 
     if (handle >= 0 || mapping->deleted)
@@ -156,9 +157,10 @@ static int visit_process(void *context, const struct visit *visit)
 {
     struct survey *survey = context;
     pid_list numbers = { 0 };
+    int cause = visit_list_descriptors(survey->host, visit->pid, &numbers);
 
-    if (!pids_from_folder(&numbers, host_open_folder(survey->host, "/proc/%d/fd", visit->pid)))
-        return errno;
+    if (cause)
+        return cause;
     ARRAY_EACH(number, &numbers) {
         int handle = host_open_path(survey->host, O_PATH, "/proc/%d/fd/%d", visit->pid, *number);
         const char *path =
@@ -240,8 +242,8 @@ void survey_add_columns(struct sheet *sheet, bool changes)
         { .name = "open", .unit = BOOLEAN },
         { .name = "deleted", .unit = BOOLEAN },
         { .name = "processes", .title = "PROCS" },
-        { .name = "path", .unit = WORDS },
         { .name = "users", .unit = WORDS },
+        { .name = "path", .unit = WORDS },
     };
 
     sheet_add_columns(sheet, moved, changes ? COUNT_OF(moved) : 0);
@@ -293,13 +295,14 @@ void survey_put(struct sheet *sheet, const struct survey *survey, size_t index,
     sheet_put(sheet, known ? value_number(bytes) : value_unknown(file->state));
     sheet_put(sheet, file->size);
     /* The last page counts whole, so a small file can have more in the cache than its size. */
-    sheet_put(sheet, known ? value_ratio(100 * MIN(bytes, size), size) : value_unknown(file->state));
+    sheet_put(sheet,
+              known ? value_ratio(100 * MIN(bytes, size), size) : value_unknown(file->state));
     sheet_put_number(sheet, file->mapped);
     sheet_put_number(sheet, file->open);
     sheet_put_number(sheet, file->deleted);
     sheet_put_number(sheet, (double)file->users.count);
-    sheet_put_text(sheet, file->path);
     put_users(sheet, &file->users, brief);
+    sheet_put_text(sheet, file->path);
 }
 
 char *survey_summary(const struct survey *survey)

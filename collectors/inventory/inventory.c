@@ -9,11 +9,14 @@
 #define OLDEST_INVENTORY (10 * MINUTE)
 #define CUT_MARK "...\n"
 
-#define COLUMN(column, measure) { .name = (column), .unit = (measure) }
+#define COLUMN(column, measure) \
+    { \
+        .name = (column), .unit = (measure) \
+    }
 
 static const struct metric system_columns[] = {
-    COLUMN("hostname", WORDS),     COLUMN("os", WORDS),
-    COLUMN("kernel", WORDS),       COLUMN("kernel_build", WORDS),
+    COLUMN("hostname", WORDS),       COLUMN("os", WORDS),
+    COLUMN("kernel", WORDS),         COLUMN("kernel_build", WORDS),
     COLUMN("kernel_cmdline", WORDS), COLUMN("uptime", SECONDS),
     COLUMN("product", WORDS),
 };
@@ -30,12 +33,14 @@ static const struct metric cache_columns[] = {
     COLUMN("line_size", BYTES),  COLUMN("ways", NUMBER), COLUMN("instances", NUMBER),
 };
 static const struct metric memory_columns[] = {
-    COLUMN("page_size", BYTES),      COLUMN("mem_total", BYTES),
-    COLUMN("swap_total", BYTES),     COLUMN("huge_page_size", BYTES),
-    COLUMN("huge_reserved", BYTES),  COLUMN("transparent_huge", WORDS),
+    COLUMN("page_size", BYTES),     COLUMN("mem_total", BYTES),
+    COLUMN("swap_total", BYTES),    COLUMN("huge_page_size", BYTES),
+    COLUMN("huge_reserved", BYTES), COLUMN("transparent_huge", WORDS),
 };
 static const struct metric node_columns[] = {
-    COLUMN("node", IDENTIFIER), COLUMN("mem_total", BYTES), COLUMN("cpus", WORDS),
+    COLUMN("node", IDENTIFIER),
+    COLUMN("mem_total", BYTES),
+    COLUMN("cpus", WORDS),
 };
 static const struct metric disk_columns[] = {
     COLUMN("disk", WORDS),         COLUMN("parent", WORDS),    COLUMN("size", BYTES),
@@ -46,7 +51,9 @@ static const struct metric mount_columns[] = {
     COLUMN("source", WORDS), COLUMN("mount", WORDS),
 };
 static const struct metric cgroup_columns[] = {
-    COLUMN("layout", WORDS), COLUMN("version", IDENTIFIER), COLUMN("mount", WORDS),
+    COLUMN("layout", WORDS),
+    COLUMN("version", IDENTIFIER),
+    COLUMN("mount", WORDS),
     COLUMN("controllers", WORDS),
 };
 

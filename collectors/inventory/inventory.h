@@ -10,5 +10,6 @@
 #include "model/sheet.h"
 
 /* These add a sheet for each table. The second adds none if the frame has no inventory. */
-void inventory_of_machine(struct host *host, const struct cgroup_layout *layout, sheet_list *sheets);
+void inventory_of_machine(struct host *host, const struct cgroup_layout *layout,
+                          sheet_list *sheets);
 void inventory_of_frame(const struct frame *frame, sheet_list *sheets);

@@ -92,8 +92,9 @@ void read_memory(struct stocktaking *stock)
     field_number(stock, stock->host->page_size);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         field_number(stock, number_in(text ? scan_find(text, keys[i]) : NULL, KIB));
-    field_text(stock, enclosed(host_read(stock->host, "/sys/kernel/mm/transparent_hugepage/enabled"),
-                               '[', ']'));
+    field_text(
+        stock,
+        enclosed(host_read(stock->host, "/sys/kernel/mm/transparent_hugepage/enabled"), '[', ']'));
     end_row(stock);
 }
 
@@ -113,8 +114,8 @@ static void read_disk(struct stocktaking *stock, const char *name)
         buffer_add_text(&stock->rows, "-\t-\t-\t");
     } else {
         field_text(stock, host_read(host, "/sys/class/block/%s/queue/rotational", name));
-        field_text(stock,
-                   enclosed(host_read(host, "/sys/class/block/%s/queue/scheduler", name), '[', ']'));
+        field_text(stock, enclosed(host_read(host, "/sys/class/block/%s/queue/scheduler", name),
+                                   '[', ']'));
         field_text(stock, place.alias ? place.alias
                                       : host_read(host, "/sys/class/block/%s/device/model", name));
     }
@@ -151,7 +152,8 @@ static bool is_storage(const struct mount *mount, struct map *seen)
 
     map_put(seen, key);
     return strcmp(mount->point, "/") == 0 ||
-           (!repeats && (mount->major || strchr(mount->source, '/') || !strcmp(mount->type, "zfs")));
+           (!repeats &&
+            (mount->major || strchr(mount->source, '/') || !strcmp(mount->type, "zfs")));
 }
 
 void read_mounts(struct stocktaking *stock)

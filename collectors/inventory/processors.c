@@ -70,8 +70,8 @@ void read_cpus(struct stocktaking *stock)
         field_number(stock, *cpu);
         field_number(stock, topology(host, *cpu, "physical_package_id"));
         field_number(stock, topology(host, *cpu, "core_id"));
-        field_number(stock,
-                     number_in(host_read(host, CPU_FOLDER "/cpufreq/cpuinfo_max_freq", *cpu), 1000));
+        field_number(
+            stock, number_in(host_read(host, CPU_FOLDER "/cpufreq/cpuinfo_max_freq", *cpu), 1000));
         field_text(stock, host_read(host, CPU_FOLDER "/topology/thread_siblings_list", *cpu));
         end_row(stock);
     }

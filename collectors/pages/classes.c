@@ -128,11 +128,11 @@ static int put_process(void *context, const struct visit *visit)
 bool classes_list(const struct target *target, sheet_list *sheets, struct visits *visits,
                   struct error *error)
 {
-    struct listing listing = {
-        target->host, sheets_add(sheets, "classes", "Memory by class", columns, COUNT_OF(columns))
-    };
+    struct listing listing = { target->host, sheets_add(sheets, "classes", "Memory by class",
+                                                        columns, COUNT_OF(columns)) };
 
     return visit_processes(target, put_process, &listing, visits, error) &&
            (sheet_rows(listing.sheet) ||
-            fail(error, "there is no memory to show: kernel threads and exited processes have none"));
+            fail(error,
+                 "there is no memory to show: kernel threads and exited processes have none"));
 }

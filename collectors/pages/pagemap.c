@@ -9,13 +9,14 @@
 enum { SOFT_DIRTY = 55, EXCLUSIVE = 56, FILE_OR_SHARED = 61, SWAPPED = 62, PRESENT = 63 };
 #define FRAME_MASK ((UINT64_C(1) << SOFT_DIRTY) - 1)
 
-/* By bit, as in linux/kernel-page-flags.h. The higher ones are no part of the kernel's interface. */
+/* By bit, as in linux/kernel-page-flags.h. The higher ones are no part of the kernel's interface.
+ */
 static const char *const flag_names[] = {
-    "locked",        "error",         "referenced", "uptodate",    "dirty",     "lru",
-    "active",        "slab",          "writeback",  "reclaim",     "buddy",     "mmap",
-    "anon",          "swapcache",     "swapbacked", "compound_head", "compound_tail", "huge",
-    "unevictable",   "hwpoison",      "nopage",     "ksm",         "thp",       "offline",
-    "zero_page",     "idle",          "pgtable",
+    "locked",      "error",     "referenced", "uptodate",      "dirty",         "lru",
+    "active",      "slab",      "writeback",  "reclaim",       "buddy",         "mmap",
+    "anon",        "swapcache", "swapbacked", "compound_head", "compound_tail", "huge",
+    "unevictable", "hwpoison",  "nopage",     "ksm",           "thp",           "offline",
+    "zero_page",   "idle",      "pgtable",
 };
 
 struct pagemap {
@@ -88,11 +89,11 @@ void pagemap_close(struct pagemap *pagemap)
 void pagemap_add_columns(struct sheet *sheet)
 {
     static const struct metric columns[] = {
-        { .name = "address", .unit = WORDS },      { .name = "present", .unit = BOOLEAN },
-        { .name = "swapped", .unit = BOOLEAN },    { .name = "file", .unit = BOOLEAN },
-        { .name = "exclusive", .unit = BOOLEAN },  { .name = "soft_dirty", .unit = BOOLEAN },
-        { .name = "pfn", .unit = IDENTIFIER },     { .name = "refs" },
-        { .name = "flags", .unit = WORDS },        { .name = "mapping", .unit = WORDS },
+        { .name = "address", .unit = WORDS },     { .name = "present", .unit = BOOLEAN },
+        { .name = "swapped", .unit = BOOLEAN },   { .name = "file", .unit = BOOLEAN },
+        { .name = "exclusive", .unit = BOOLEAN }, { .name = "soft_dirty", .unit = BOOLEAN },
+        { .name = "pfn", .unit = IDENTIFIER },    { .name = "refs" },
+        { .name = "flags", .unit = WORDS },       { .name = "mapping", .unit = WORDS },
     };
 
     sheet_add_columns(sheet, columns, COUNT_OF(columns));

@@ -127,10 +127,11 @@ static bool run_files(struct options *options, void *given, struct error *error)
         return fail_usage(error, "--open lists descriptors once; leave out -d, -n and -t");
     options->all = true;
 
-    bool good = name_target(options, 0, &watch.target, error) &&
-                (settings->open ? descriptors_list(&watch.target, &sheets, &visits, error)
-                                : (watch.survey = survey_take(&watch.target, &visits, error)) != NULL) &&
-                (watch.stream = output_open(options, error));
+    bool good =
+        name_target(options, 0, &watch.target, error) &&
+        (settings->open ? descriptors_list(&watch.target, &sheets, &visits, error)
+                        : (watch.survey = survey_take(&watch.target, &visits, error)) != NULL) &&
+        (watch.stream = output_open(options, error));
     if (good && visits.denied)
         say_warning(options, VISITS_DENIED, visits.denied);
     if (good && watch.survey && !repeats)

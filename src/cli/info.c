@@ -40,8 +40,10 @@ static bool read_recording(const char *path, sheet_list *sheets, struct error *e
         }
     }
 
-    bool good = sheets->count || fail(error, "%s holds no inventory; it is empty, or was recorded "
-                                             "with --without inventory", recording_name(recording));
+    bool good = sheets->count || fail(error,
+                                      "%s holds no inventory; it is empty, or was recorded "
+                                      "with --without inventory",
+                                      recording_name(recording));
     cursor_free(cursor);
     recording_close(recording);
     return good;

@@ -1,4 +1,5 @@
-/* hptop pages: memory by class, or an address range page by page. Also the former for the screen. */
+/* hptop pages: memory by class, or an address range page by page. Also the former for the screen.
+ */
 #include <ctype.h>
 #include <errno.h>
 
@@ -38,8 +39,10 @@ static bool option_range(void *field, const char *text, struct error *error)
 
     rest += has_end;
     if (!good || (has_end && !take_address(&rest, &end)) || *rest)
-        return fail_usage(error, "'%.60s' is no range; give hexadecimal START or START-END, as in "
-                                 "/proc/PID/maps", text);
+        return fail_usage(error,
+                          "'%.60s' is no range; give hexadecimal START or START-END, as in "
+                          "/proc/PID/maps",
+                          text);
     range->given = true;
     range->last = has_end ? end - 1 : range->first;
     return !has_end || end > range->first ||
@@ -103,7 +106,8 @@ static bool show_classes(const struct options *options, const struct target *tar
 {
     sheet_list sheets = { 0 };
     struct visits visits;
-    FILE *stream = classes_list(target, &sheets, &visits, error) ? output_open(options, error) : NULL;
+    FILE *stream =
+        classes_list(target, &sheets, &visits, error) ? output_open(options, error) : NULL;
 
     if (stream && visits.denied)
         say_warning(options, VISITS_DENIED, visits.denied);

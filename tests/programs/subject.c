@@ -24,7 +24,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CELLS = 4096, MOST_THREADS = 16, PAGE_COUNT = 16, HASH_LENGTH = 100000 };
+enum { CELLS = 256, ROUND_LENGTH = 1024, MOST_THREADS = 16, PAGE_COUNT = 16, HASH_LENGTH = 100000 };
 
 static atomic_bool ended;
 static atomic_long signals, wrong, rounds;
@@ -45,13 +45,13 @@ static void say_ready(void)
 
 static uint64_t churn(long length)
 {
-    volatile uint64_t cells[CELLS / 16] = { 0 };
+    volatile uint64_t cells[CELLS] = { 0 };
     uint64_t hash = 1;
 
     for (long i = 0; i < length; i++) {
         hash = hash * 6364136223846793005 + cells[hash >> 56];
         if (i % 4 == 0)
-            cells[i % (CELLS / 16)] = hash;
+            cells[i % CELLS] = hash;
     }
     return hash;
 }
@@ -63,7 +63,7 @@ static void steady(long wanted)
     if (!wanted)
         say_ready();
     for (; wanted ? done < wanted : !ended; done++)
-        churn(CELLS);
+        churn(ROUND_LENGTH);
     if (!wanted)
         printf("%ld\n", done);
 }
@@ -113,7 +113,7 @@ static void wary(long wanted)
     for (; wanted ? rounds < wanted : !ended; rounds++) {
         long before = signals;
 
-        churn(wanted ? 1 : rounds % 8 * CELLS * 16);
+        churn(wanted ? 1 : rounds % 8 * HASH_LENGTH / 2);
         juggle_flags();
         if (epoll_wait(poller, &event, 1, rounds % 4 == 0) < 0 && errno == EINTR)
             wrong += signals == before && !ended;
@@ -156,9 +156,10 @@ static void family(char *self)
 static void pages(void)
 {
     long size = sysconf(_SC_PAGESIZE);
-    char *memory =
-        mmap(NULL, (PAGE_COUNT + 1) * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    char *shared = mmap(NULL, PAGE_COUNT * size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    char *memory = mmap(NULL, (PAGE_COUNT + 1) * size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *shared =
+        mmap(NULL, PAGE_COUNT * size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     if (memory == MAP_FAILED || shared == MAP_FAILED)
         err(1, "mmap");

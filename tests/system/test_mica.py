@@ -205,7 +205,7 @@ def test_exact_follows_threads_children_stops_and_signals(tmp_path):
     result = hptop("mica", "--exact", "-o", tmp_path / "out.json", "--", SUBJECT, "family")
     child, parent = parse_rows((tmp_path / "out.json").read_text())
     assert result.stdout == "signals 2 wrong 0\n"
-    assert child["pid"] != parent["pid"] and child["instruction_cnt"] > 4096 * 5
+    assert child["pid"] != parent["pid"] and child["instruction_cnt"] > 1024 * 5
 
 
 def test_exact_leaves_masks_handlers_and_flags_alone():
@@ -220,7 +220,7 @@ def test_exact_shows_progress_and_reports_when_interrupted(screen):
 
 
 def test_the_sampled_mix_is_near_the_exact_one():
-    whole = rows("mica", "--exact", "--normalize", "--every", 20000, "--", SUBJECT, "steady", 2)[-2]
+    whole = rows("mica", "--exact", "--normalize", "--every", 8000, "--", SUBJECT, "steady", 3)[-2]
     command = ["sh", "-c", f"exec {SUBJECT} steady 0 >/dev/null & trap 'kill $!' TERM; wait"]
     sampled = only(rows("mica", "--normalize", "--duty", 50, "-t", 1.5, "--", *command), process="subject")
     assert sampled["sampled"] is True

@@ -132,7 +132,10 @@ TEST(misses_follow_partial_matching)
 
 TEST(threads_share_memory_but_not_registers)
 {
-    struct instruction load = { .length = 1, .reads = 1, .writes = 1, .access_count = 1,
+    struct instruction load = { .length = 1,
+                                .reads = 1,
+                                .writes = 1,
+                                .access_count = 1,
                                 .accesses = { { .address = 64, .size = 8, .reads = true } } };
     struct analyser *analyser = analyser_create();
     const struct mica_counts *counts = analyser_counts(analyser);
