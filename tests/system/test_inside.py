@@ -14,7 +14,8 @@ import sys
 
 import pytest
 
-from support import BUILD, HPTOP, MIB, PATIENCE, hptop, needs_root, only, parse_rows, refusal, rows, wait_until
+from support import (BUILD, HPTOP, MIB, PATIENCE, hptop, needs_root, only, parse_rows, program, refusal, rows,
+                     wait_until)
 
 PAGE = mmap.PAGESIZE
 SIZE = 8 * MIB
@@ -299,3 +300,14 @@ def test_the_screen_lists_files_and_memory(tmp_path, holder, screen):
     terminal.wait_for_no("ledger")
     terminal.press("i")
     terminal.wait_for(r"Memory by class[\s\S]*stack +1 ")
+
+
+@pytest.mark.guest("v2")
+def test_files_and_pages_of_a_container(start_container):
+    container = start_container("web", "/app/subject", "pages", files=[program("subject")])
+    container.wait_for("0x")
+    row = only(rows("files", "-G", "web"), path="/app/subject")
+    assert row["resident"] == fincore(container.root / "app/subject") > 0
+    assert only(rows("pages", "-G", "web"), **{"class": "shared"})["rss"] == 8 * PAGE
+    page = only(rows("pages", "-G", "web", "--range", container.output().split()[1]))
+    assert page["present"] and page["soft_dirty"]

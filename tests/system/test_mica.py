@@ -8,11 +8,13 @@ import re
 import shutil
 import signal
 import subprocess
+import tarfile
 import time
 
 import pytest
 
 from support import BUILD, HPTOP, PATIENCE, TOP, hptop, needs_root, only, parse_rows, program, refusal, rows, wait_until
+from support.containers import scratch
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or "#define HAVE_ZYDIS" not in (BUILD / "config.h").read_text(),
@@ -219,20 +221,37 @@ def test_exact_shows_progress_and_reports_when_interrupted(screen):
     terminal.wait_for("Instruction mix")
 
 
-def test_the_sampled_mix_is_near_the_exact_one():
-    whole = rows("mica", "--exact", "--normalize", "--every", 8000, "--", SUBJECT, "steady", 3)[-2]
-    command = ["sh", "-c", f"exec {SUBJECT} steady 0 >/dev/null & trap 'kill $!' TERM; wait"]
-    sampled = only(rows("mica", "--normalize", "--duty", 50, "-t", 1.5, "--", *command), process="subject")
+def sample_enough(*arguments, process):
+    """Samples for longer and longer, as few steps fit the duty on a loaded machine."""
+    for seconds in 0.5, 2, 8, 32:
+        result = hptop("mica", "--format", "json", "--duty", 50, "-t", seconds, *arguments, status=None)
+        for row in parse_rows(result.stdout):
+            if row["process"] == process and row["instruction_cnt"] >= 2000:
+                return row
+    pytest.fail(f"too few samples: {result.stderr}")
+
+
+def test_the_sampled_mix_of_a_child_is_near_the_exact_one():
+    intervals = rows("mica", "--exact", "--normalize", "--every", 3000, "--", SUBJECT, "steady", 2)
+    script = f"{SUBJECT} steady 0 >/dev/null & trap 'kill $!' TERM; wait"
+    sampled = sample_enough("--normalize", "--", "sh", "-c", script, process="subject")
     assert sampled["sampled"] is True
-    assert {name: sampled[name] for name in MIX} == pytest.approx({name: whole[name] for name in MIX}, abs=0.03)
+    assert max(abs(sampled[name] - intervals[-3][name]) for name in MIX) < 0.03
 
 
 @may_attach
-def test_sampled_threads_compute_the_same_and_the_report_says_so(workload):
+def test_sampled_threads_compute_the_same(workload):
     target = workload("subject", "hash", 3)
-    result = hptop("mica", "-p", target.pid, "--duty", 40, "-t", 1)
+    sample_enough("-p", target.pid, process="subject")
     target.terminate()
     assert re.fullmatch(rb"rounds [1-9]\d* wrong 0\n", target.stdout.read())
+
+
+@may_attach
+def test_a_sampled_report_says_so_and_states_the_risk(workload):
+    target = workload("subject", "steady", 0)
+    result = wait_until(lambda: (run := hptop("mica", "-p", target.pid, "--duty", 50, "-t", 0.3, status=None)).stdout
+                        and run)
     assert result.stdout.startswith("Sampled") and "Working set (a lower bound)" in result.stdout
     assert "can kill the target" in result.stderr
 
@@ -301,3 +320,69 @@ def test_a_command_stepped_exactly_survives_kill_9_of_hptop(spawn):
     finally:
         os.kill(pid, signal.SIGTERM)
     assert stepper.stdout.read().splitlines()[-1].isdigit()
+
+
+@pytest.mark.guest("v2")
+def test_a_threaded_program_in_a_container_computes_the_same(start_container):
+    container = start_container("worker", SUBJECT, "hash", 2)
+    container.wait_for("ready")
+    assert sample_enough("-G", "worker", process="subject")["container"] == "worker"
+    os.kill(container.pid, signal.SIGTERM)
+    container.wait_for("wrong")
+    assert re.search(r"rounds [1-9]\d* wrong 0\n", container.output())
+
+
+@pytest.mark.guest("hybrid")
+def test_enter_joins_every_namespace_and_hierarchy(start_container, spawn):
+    container = start_container("idle", program("load"), "name", "idle")
+    container.wait_for("ready")
+    sampler = spawn(HPTOP, "mica", "--enter", "idle", "--", program("load"), "name", "visitor",
+                    stdout=subprocess.PIPE)
+    assert sampler.stdout.readline() == b"ready\n"
+    members = pathlib.Path(f"/sys/fs/cgroup/pids{container.path}/cgroup.procs").read_text().split()
+    visitor, = set(map(int, members)) - {container.pid}
+
+    def surroundings(pid):
+        folder = pathlib.Path(f"/proc/{pid}")
+        return ([os.readlink(link) for link in sorted((folder / "ns").iterdir())], status_of(pid, "CapEff"),
+                [(folder / name).read_bytes() for name in ("cgroup", "environ", "mountinfo")],
+                sorted(os.listdir(folder / "fd")))
+
+    assert surroundings(visitor) == surroundings(container.pid)
+    sampler.terminate()
+    sampler.wait(PATIENCE)
+    assert not pathlib.Path(f"/proc/{visitor}").exists()
+
+
+@pytest.mark.guest("v2")
+def test_the_recipe_for_a_command_from_an_image(tmp_path):
+    def podman(*arguments):
+        subprocess.run(["podman", "--cgroup-manager=cgroupfs", "--events-backend=none", "--storage-driver=vfs",
+                        *arguments], check=True, timeout=PATIENCE)
+
+    with tarfile.open(tmp_path / "image.tar", "w") as image:
+        image.add(shutil.which("busybox"), "bin/sleep")
+        image.add(SUBJECT, "bin/only-in-the-image")
+    with scratch("/var/lib/containers"):
+        podman("import", tmp_path / "image.tar", "example")
+        podman("run", "--detach", "--name=subject", "--network=none", "--ulimit=host", "--log-driver=none",
+               "--pull=never", "example", "sleep", "1000000")
+        try:
+            hptop("mica", "--exact", "--enter", "subject", "--name", "example", "-o", tmp_path / "runs.csv",
+                  "--", "only-in-the-image", status=2)
+        finally:
+            podman("rm", "--force", "--time=0", "subject")
+    row = only(list(csv.DictReader((tmp_path / "runs.csv").read_text().splitlines())))
+    assert (row["container"], row["process"]) == ("example", "only-in-the-ima") and int(row["instruction_cnt"]) > 100
+
+
+@pytest.mark.guest("v2")
+def test_an_ordinary_user_samples_a_commands_children_under_yama():
+    setting = pathlib.Path("/proc/sys/kernel/yama/ptrace_scope")
+    before = setting.read_text()
+    setting.write_text("1")
+    try:
+        script = "(while :; do :; done) & trap 'kill $!' TERM; wait"
+        assert rows("mica", "--duty", 100, "-t", 1, "--", "sh", "-c", script, unprivileged=True)
+    finally:
+        setting.write_text(before)
