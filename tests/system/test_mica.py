@@ -13,12 +13,25 @@ import time
 
 import pytest
 
-from support import BUILD, HPTOP, PATIENCE, TOP, hptop, needs_root, only, parse_rows, program, refusal, rows, wait_until
-from support.containers import scratch
+from support import (
+    BUILD,
+    HPTOP,
+    PATIENCE,
+    TOP,
+    hptop,
+    needs_root,
+    only,
+    parse_rows,
+    program,
+    refusal,
+    rows,
+    wait_until,
+)
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or "#define HAVE_ZYDIS" not in (BUILD / "config.h").read_text(),
-    reason="needs x86-64 and Zydis")
+    reason="needs x86-64 and Zydis",
+)
 
 SUBJECT = program("subject")
 HEADER = (TOP / "tests/support/mica-header.csv").read_text().strip().split(",")
@@ -31,16 +44,23 @@ def ptrace_scope():
     return int(setting.read_text()) if setting.exists() else 0
 
 
-may_attach = pytest.mark.skipif(os.geteuid() != 0 and ptrace_scope() > 0, reason="Yama forbids attaching")
+may_attach = pytest.mark.skipif(
+    os.geteuid() != 0 and ptrace_scope() > 0, reason="Yama forbids attaching"
+)
 
 
 @pytest.fixture
 def assemble(tmp_path):
     """Builds a static program without libc: these instructions and three more to exit."""
+
     def build(code):
         source = f".globl _start\n_start: {code}; {EXIT}\n.bss\n.balign 4096\ndata: .skip 1 << 20\n"
-        subprocess.run(["gcc", "-nostdlib", "-static", "-x", "assembler", "-o", tmp_path / "small", "-"],
-                       input=source, text=True, check=True)
+        subprocess.run(
+            ["gcc", "-nostdlib", "-static", "-x", "assembler", "-o", tmp_path / "small", "-"],
+            input=source,
+            text=True,
+            check=True,
+        )
         return tmp_path / "small"
 
     return build
@@ -53,22 +73,41 @@ def exact(assemble):
 
 def pick(row, prefix):
     """The counts with that prefix that are not 0."""
-    return {name.removeprefix(prefix).removesuffix("_cnt"): value
-            for name, value in row.items() if name.startswith(prefix) and value}
+    return {
+        name.removeprefix(prefix).removesuffix("_cnt"): value
+        for name, value in row.items()
+        if name.startswith(prefix) and value
+    }
 
 
 def status_of(pid, field):
-    return re.search(rf"^{field}:\s+(\S+)", pathlib.Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1]
+    return re.search(
+        rf"^{field}:\s+(\S+)", pathlib.Path(f"/proc/{pid}/status").read_text(), re.MULTILINE
+    )[1]
 
 
 def test_mix(exact):
-    row = exact("""push %rax; pop %rbx; shl $1, %rax; nop; nopw 0(%rax,%rax); lea 8(%rax), %rbx
+    row = exact(
+        """push %rax; pop %rbx; shl $1, %rax; nop; nopw 0(%rax,%rax); lea 8(%rax), %rbx
                    fldz; addps %xmm1, %xmm0; call 1f; jmp 2f; 1: ret; 2: cwd
-                   mov $data, %edi; mov $5, %ecx; rep stosb; rep stosb; incq data""")
+                   mov $data, %edi; mov $5, %ecx; rep stosb; rep stosb; incq data"""
+    )
     # REP counts once a repeat, and once without touching memory when there is nothing to repeat.
     assert pick(row, "itypes_") == {
-        "instruction": 12 + 2 + 5 + 1 + 1 + 3, "mem_read": 3, "mem_write": 2 + 5 + 1, "control": 3, "arith": 5,
-        "fp": 1, "stack": 2, "shift": 1, "string": 6, "sse": 1, "system": 2, "nop": 2, "other": 1}
+        "instruction": 12 + 2 + 5 + 1 + 1 + 3,
+        "mem_read": 3,
+        "mem_write": 2 + 5 + 1,
+        "control": 3,
+        "arith": 5,
+        "fp": 1,
+        "stack": 2,
+        "shift": 1,
+        "string": 6,
+        "sse": 1,
+        "system": 2,
+        "nop": 2,
+        "other": 1,
+    }
     assert row["sampled"] is False and row["process"] == "small"
 
 
@@ -78,49 +117,86 @@ def test_a_push_writes_where_the_pop_reads(exact):
 
 
 def test_addresses_through_rip_fs_and_an_index_agree(exact):
-    row = exact("""mov $158, %eax; mov $0x1002, %edi; mov $data, %esi; syscall
-                   mov data+64(%rip), %al; mov %fs:64, %al; mov $8, %ebx; mov (%rsi,%rbx,8), %al""")
+    row = exact(
+        """mov $158, %eax; mov $0x1002, %edi; mov $data, %esi; syscall
+                   mov data+64(%rip), %al; mov %fs:64, %al; mov $8, %ebx; mov (%rsi,%rbx,8), %al"""
+    )
     assert row["stride_mem_read_cnt"] == 3 and row["stride_mem_read_global_stride_0"] == 2
 
 
 def test_two_walks_give_strides_footprint_and_reuse(exact):
-    row = exact("""mov $2, %edx; 1: mov $data, %esi; mov $100, %ecx
-                   2: mov (%rsi), %rax; add $64, %rsi; dec %ecx; jnz 2b; dec %edx; jnz 1b""")
+    row = exact(
+        """mov $2, %edx; 1: mov $data, %esi; mov $100, %ecx
+                   2: mov (%rsi), %rax; add $64, %rsi; dec %ecx; jnz 2b; dec %edx; jnz 1b"""
+    )
     assert row["instruction_cnt"] == 1 + 2 * (2 + 100 * 4 + 2) + 3
     # Each step starts 57 bytes after the last one's last byte. Going back to the start is 6343.
-    assert pick(row, "stride_mem_read_local_stride_") == {"64": 198, "512": 198, "4096": 198, "32768": 199,
-                                                          "262144": 199}
-    assert pick(row, "memfootprint_num_") == {"64-byte_blocks_data": 100, "4KB_pages_data": 2,
-                                              "64-byte_blocks_instr": 1, "4KB_pages_instr": 1}
-    assert pick(row, "memstackdist_") == {"mem_access": 200, "cold_ref": 100, "acc_cnt_2^6-2^7": 100}
+    assert pick(row, "stride_mem_read_local_stride_") == {
+        "64": 198,
+        "512": 198,
+        "4096": 198,
+        "32768": 199,
+        "262144": 199,
+    }
+    assert pick(row, "memfootprint_num_") == {
+        "64-byte_blocks_data": 100,
+        "4KB_pages_data": 2,
+        "64-byte_blocks_instr": 1,
+        "4KB_pages_instr": 1,
+    }
+    assert pick(row, "memstackdist_") == {
+        "mem_access": 200,
+        "cold_ref": 100,
+        "acc_cnt_2^6-2^7": 100,
+    }
     assert (row["branch_cnt"], row["branch_taken_cnt"]) == (202, 199)
 
 
 def test_local_strides_follow_each_operand(exact):
-    row = exact("""mov $data, %esi; mov $50, %ecx
-                   1: mov %rax, (%rsi); mov %rax, 65536(%rsi); add $8, %rsi; dec %ecx; jnz 1b""")
-    assert row["stride_mem_write_local_stride_0"] == 0 and row["stride_mem_write_local_stride_8"] == 98
+    row = exact(
+        """mov $data, %esi; mov $50, %ecx
+                   1: mov %rax, (%rsi); mov %rax, 65536(%rsi); add $8, %rsi; dec %ecx; jnz 1b"""
+    )
+    assert (
+        row["stride_mem_write_local_stride_0"] == 0 and row["stride_mem_write_local_stride_8"] == 98
+    )
     assert pick(row, "stride_mem_write_global_stride_") == {"262144": 99}
 
 
 def test_a_straddling_read_counts_on_both_sides(exact):
     row = exact("mov data+4092, %rax")
-    assert (row["memfootprint_num_64-byte_blocks_data"], row["memfootprint_num_4KB_pages_data"]) == (2, 2)
+    assert (
+        row["memfootprint_num_64-byte_blocks_data"],
+        row["memfootprint_num_4KB_pages_data"],
+    ) == (2, 2)
     assert pick(row, "memstackdist_") == {"mem_access": 2, "cold_ref": 2}
 
 
-@pytest.mark.parametrize("link, parallel", [
-    ("add $1, %rax", 1), ("incq data", 1), ("add $1, %al; add $1, %rax", 1),
-    ("inc %rax; inc %rbx; inc %rcx; inc %rdx", 4)])
+@pytest.mark.parametrize(
+    "link, parallel",
+    [
+        ("add $1, %rax", 1),
+        ("incq data", 1),
+        ("add $1, %al; add $1, %rax", 1),
+        ("inc %rax; inc %rbx; inc %rcx; inc %rdx", 4),
+    ],
+)
 def test_ilp_is_the_number_of_chains(exact, link, parallel):
     row = exact(f".rept 2000; {link}; .endr")
-    assert row["instruction_cnt"] / row["ilp_cycle_count_win_size_32"] == pytest.approx(parallel, rel=0.02)
+    assert row["instruction_cnt"] / row["ilp_cycle_count_win_size_32"] == pytest.approx(
+        parallel, rel=0.02
+    )
 
 
 def test_register_ages_and_uses(exact):
     row = exact("mov $1, %ebx; mov %ebx, %esi; nop; mov %ebx, %edx; mov $2, %ebx; mov %r9, %r10")
-    assert pick(row, "reg_") == {"total_reg_use": 2, "total_reg_age": 3, "reg_age_cnt_1": 1, "reg_age_cnt_2": 1,
-                                 **{f"reg_age_cnt_{age}": 2 for age in (4, 8, 16, 32, 64)}}
+    assert pick(row, "reg_") == {
+        "total_reg_use": 2,
+        "total_reg_age": 3,
+        "reg_age_cnt_1": 1,
+        "reg_age_cnt_2": 1,
+        **{f"reg_age_cnt_{age}": 2 for age in (4, 8, 16, 32, 64)},
+    }
 
 
 def test_a_pattern_is_predicted_once_it_fits_the_history(exact):
@@ -130,10 +206,16 @@ def test_a_pattern_is_predicted_once_it_fits_the_history(exact):
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
 def test_counts_agree_with_lackey(assemble):
-    small = assemble("""mov $data, %esi; mov $300, %ecx; 1: add (%rsi), %rbx; call 2f; add %rbx, 512(%rsi)
-                        add $24, %rsi; dec %ecx; jnz 1b; jmp 3f; 2: push %rbx; pop %rdx; add %rdx, %rbx; ret; 3:""")
-    trace = subprocess.run(["valgrind", "--tool=lackey", "--trace-mem=yes", "--vex-guest-chase=no", small],
-                           capture_output=True, text=True, check=True).stderr
+    small = assemble(
+        """mov $data, %esi; mov $300, %ecx; 1: add (%rsi), %rbx; call 2f; add %rbx, 512(%rsi)
+                        add $24, %rsi; dec %ecx; jnz 1b; jmp 3f; 2: push %rbx; pop %rdx; add %rdx, %rbx; ret; 3:"""
+    )
+    trace = subprocess.run(
+        ["valgrind", "--tool=lackey", "--trace-mem=yes", "--vex-guest-chase=no", small],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr
     kinds = re.findall(r"^ ?([ILSM]) +[0-9a-f]+,\d+$", trace, re.MULTILINE)
     row = only(rows("mica", "--exact", "--", small))
     assert row["instruction_cnt"] == kinds.count("I") == 3006
@@ -144,23 +226,43 @@ def test_counts_agree_with_lackey(assemble):
 def test_every_splits_a_run_into_phases(assemble):
     small = assemble(".rept 100; nop; .endr; .rept 100; push %rax; .endr")
     found = rows("mica", "--exact", "--every", 100, "--", small)
-    assert [(row["interval"], row["instruction_cnt"], row["itypes_nop_cnt"], row["itypes_stack_cnt"])
-            for row in found] == [(1, 100, 100, 0), (2, 100, 0, 100), (3, 3, 0, 0)]
+    assert [
+        (row["interval"], row["instruction_cnt"], row["itypes_nop_cnt"], row["itypes_stack_cnt"])
+        for row in found
+    ] == [(1, 100, 100, 0), (2, 100, 0, 100), (3, 3, 0, 0)]
     assert len(hptop("mica", "--exact", "--every", 100, "--", small).stdout.splitlines()) == 2 + 3
 
 
 def test_normalize_gives_ratios(exact):
     row = exact("nop", "--normalize")
-    assert (row["instruction_cnt"], row["itypes_nop_cnt"], row["itypes_arith_cnt"]) == (4, 0.25, 0.5)
+    assert (row["instruction_cnt"], row["itypes_nop_cnt"], row["itypes_arith_cnt"]) == (
+        4,
+        0.25,
+        0.5,
+    )
     assert row["stride_mem_read_local_stride_8"] is None
 
 
 def test_the_report_gives_the_miss_ratio_by_cache_size(assemble):
-    report = hptop("mica", "--exact", "--", assemble("""mov $4, %edx; 1: mov $data, %esi; mov $100, %ecx
-                   2: mov (%rsi), %rax; add $64, %rsi; dec %ecx; jnz 2b; dec %edx; jnz 1b""")).stdout
-    for pattern in (r"^Exact: 1620 instructions", r"^mem_read +400 +24\.7", r"^instructions per cycle", r"^PAs",
-                    r"^reads, same instruction +0\.0 +0\.0 +99\.2", r"^data +6\.2K +8\.0K", r"^4\.0K +100\.0",
-                    r"^8\.0K or more +25\.0"):
+    report = hptop(
+        "mica",
+        "--exact",
+        "--",
+        assemble(
+            """mov $4, %edx; 1: mov $data, %esi; mov $100, %ecx
+                   2: mov (%rsi), %rax; add $64, %rsi; dec %ecx; jnz 2b; dec %edx; jnz 1b"""
+        ),
+    ).stdout
+    for pattern in (
+        r"^Exact: 1620 instructions",
+        r"^mem_read +400 +24\.7",
+        r"^instructions per cycle",
+        r"^PAs",
+        r"^reads, same instruction +0\.0 +0\.0 +99\.2",
+        r"^data +6\.2K +8\.0K",
+        r"^4\.0K +100\.0",
+        r"^8\.0K or more +25\.0",
+    ):
         assert re.search(pattern, report, re.MULTILINE), (pattern, report)
 
 
@@ -178,15 +280,25 @@ def test_csv_rows_are_appended_under_one_header(assemble, tmp_path):
 def test_a_file_with_another_header_is_left_alone(tmp_path):
     path, before = tmp_path / "other.csv", ",".join(HEADER) + ",more\n"
     path.write_text(before)
-    assert "another header" in refusal("mica", "--exact", "-o", path, "--", "touch", tmp_path / "ran", status=1)
+    assert "another header" in refusal(
+        "mica", "--exact", "-o", path, "--", "touch", tmp_path / "ran", status=1
+    )
     assert path.read_text() == before and not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("arguments, status, words", [
-    ([], 2, "nothing to measure"), (["--exact", "-p", "1"], 2, "--exact takes only"),
-    (["--every", "5", "--", "true"], 2, "needs --exact"), (["--duty", "0", "--", "true"], 2, "percentage"),
-    (["--format", "csv", "--", "true"], 2, "sampled"), (["--exact", "--duty", "5", "--", "true"], 2, "for sampling"),
-    (["--exact", "--", "/no/such/program"], 127, "cannot run"), (["--", "sleep", "0.1"], 1, "--exact")])
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        ([], 2, "nothing to measure"),
+        (["--exact", "-p", "1"], 2, "--exact takes only"),
+        (["--every", "5", "--", "true"], 2, "needs --exact"),
+        (["--duty", "0", "--", "true"], 2, "percentage"),
+        (["--format", "csv", "--", "true"], 2, "sampled"),
+        (["--exact", "--duty", "5", "--", "true"], 2, "for sampling"),
+        (["--exact", "--", "/no/such/program"], 127, "cannot run"),
+        (["--", "sleep", "0.1"], 1, "--exact"),
+    ],
+)
 def test_refusals(arguments, status, words):
     assert words in refusal("mica", *arguments, status=status)
 
@@ -197,10 +309,21 @@ def test_another_users_process_is_refused_at_once(workload):
     assert "CAP_SYS_PTRACE" in refusal("mica", "-p", target.pid, status=1, unprivileged=True)
 
 
-@pytest.mark.parametrize("code, status", [("mov $60, %eax; mov $7, %edi; syscall", 7),
-                                          ("int3", 128 + signal.SIGTRAP), ("mov 0, %rax", 128 + signal.SIGSEGV)])
+@pytest.mark.parametrize(
+    "code, status",
+    [
+        ("mov $60, %eax; mov $7, %edi; syscall", 7),
+        ("int3", 128 + signal.SIGTRAP),
+        ("mov 0, %rax", 128 + signal.SIGSEGV),
+    ],
+)
 def test_the_command_keeps_its_fate(assemble, tmp_path, code, status):
-    assert "Exact" in hptop("mica", "--exact", "--", assemble("nop;" + code), status=status, cwd=tmp_path).stdout
+    assert (
+        "Exact"
+        in hptop(
+            "mica", "--exact", "--", assemble("nop;" + code), status=status, cwd=tmp_path
+        ).stdout
+    )
 
 
 def test_exact_follows_threads_children_stops_and_signals(tmp_path):
@@ -211,7 +334,9 @@ def test_exact_follows_threads_children_stops_and_signals(tmp_path):
 
 
 def test_exact_leaves_masks_handlers_and_flags_alone():
-    assert hptop("mica", "--exact", "-o", "/dev/null", "--", SUBJECT, "wary", 5).stdout.endswith("wrong 0\n")
+    assert hptop("mica", "--exact", "-o", "/dev/null", "--", SUBJECT, "wary", 5).stdout.endswith(
+        "wrong 0\n"
+    )
 
 
 def test_exact_shows_progress_and_reports_when_interrupted(screen):
@@ -224,7 +349,9 @@ def test_exact_shows_progress_and_reports_when_interrupted(screen):
 def sample_enough(*arguments, process):
     """Samples for longer and longer, as few steps fit the duty on a loaded machine."""
     for seconds in 0.5, 2, 8, 32:
-        result = hptop("mica", "--format", "json", "--duty", 50, "-t", seconds, *arguments, status=None)
+        result = hptop(
+            "mica", "--format", "json", "--duty", 50, "-t", seconds, *arguments, status=None
+        )
         for row in parse_rows(result.stdout):
             if row["process"] == process and row["instruction_cnt"] >= 2000:
                 return row
@@ -250,8 +377,12 @@ def test_sampled_threads_compute_the_same(workload):
 @may_attach
 def test_a_sampled_report_says_so_and_states_the_risk(workload):
     target = workload("subject", "steady", 0)
-    result = wait_until(lambda: (run := hptop("mica", "-p", target.pid, "--duty", 50, "-t", 0.3, status=None)).stdout
-                        and run)
+    result = wait_until(
+        lambda: (
+            run := hptop("mica", "-p", target.pid, "--duty", 50, "-t", 0.3, status=None)
+        ).stdout
+        and run
+    )
     assert result.stdout.startswith("Sampled") and "Working set (a lower bound)" in result.stdout
     assert "can kill the target" in result.stderr
 
@@ -259,8 +390,19 @@ def test_a_sampled_report_says_so_and_states_the_risk(workload):
 @may_attach
 def test_sampling_loses_no_signal_and_interrupts_no_call(workload, spawn):
     target = workload("subject", "wary")
-    sampler = spawn(HPTOP, "mica", "-p", target.pid, "--duty", 100, "--burst", 50, "--format", "json",
-                    stdout=subprocess.PIPE)
+    sampler = spawn(
+        HPTOP,
+        "mica",
+        "-p",
+        target.pid,
+        "--duty",
+        100,
+        "--burst",
+        50,
+        "--format",
+        "json",
+        stdout=subprocess.PIPE,
+    )
     sent = 0
     for _ in range(10):
         wait_until(lambda: any(status_of(target.pid, "TracerPid") != "0" for _ in range(100)))
@@ -270,7 +412,10 @@ def test_sampling_loses_no_signal_and_interrupts_no_call(workload, spawn):
     wait_until(lambda: int(status_of(target.pid, "ShdPnd"), 16) == 0)
     target.terminate()
     assert target.stdout.read() == b"signals %d wrong 0\n" % sent
-    assert sampler.wait(PATIENCE) == 0 and only(parse_rows(sampler.stdout.read().decode()))["instruction_cnt"]
+    assert (
+        sampler.wait(PATIENCE) == 0
+        and only(parse_rows(sampler.stdout.read().decode()))["instruction_cnt"]
+    )
 
 
 @may_attach
@@ -278,7 +423,10 @@ def test_a_sleeping_thread_is_never_woken(workload):
     target = workload("load", "name", "sleeper")
     wait_until(lambda: status_of(target.pid, "State") == "S")
     before = status_of(target.pid, "voluntary_ctxt_switches")
-    assert "found running" in hptop("mica", "-p", target.pid, "--duty", 100, "-t", 0.2, status=1).stderr
+    assert (
+        "found running"
+        in hptop("mica", "-p", target.pid, "--duty", 100, "-t", 0.2, status=1).stderr
+    )
     assert status_of(target.pid, "voluntary_ctxt_switches") == before
 
 
@@ -293,8 +441,18 @@ def runs_on_alone(pid):
 @pytest.mark.parametrize("stopped", [False, True])
 def test_the_target_survives_kill_9_of_hptop(workload, spawn, stopped):
     target = workload("subject", "steady", 0)
-    sampler = spawn(HPTOP, "mica", "-p", target.pid, "--duty", 100, "--burst", 100000, start_new_session=True,
-                    stderr=subprocess.PIPE)
+    sampler = spawn(
+        HPTOP,
+        "mica",
+        "-p",
+        target.pid,
+        "--duty",
+        100,
+        "--burst",
+        100000,
+        start_new_session=True,
+        stderr=subprocess.PIPE,
+    )
     wait_until(lambda: status_of(target.pid, "TracerPid") != "0")
     if stopped:
         target.send_signal(signal.SIGSTOP)
@@ -309,8 +467,20 @@ def test_the_target_survives_kill_9_of_hptop(workload, spawn, stopped):
 
 
 def test_a_command_stepped_exactly_survives_kill_9_of_hptop(spawn):
-    stepper = spawn(HPTOP, "mica", "--exact", "--every", 1000, "--format", "json", "--", SUBJECT, "steady", 0,
-                    stdout=subprocess.PIPE)
+    stepper = spawn(
+        HPTOP,
+        "mica",
+        "--exact",
+        "--every",
+        1000,
+        "--format",
+        "json",
+        "--",
+        SUBJECT,
+        "steady",
+        0,
+        stdout=subprocess.PIPE,
+    )
     pid = only(parse_rows(stepper.stdout.readline().decode()))["pid"]
     try:
         while stepper.stdout.readline() not in (b"ready\n", b""):
@@ -336,17 +506,29 @@ def test_a_threaded_program_in_a_container_computes_the_same(start_container):
 def test_enter_joins_every_namespace_and_hierarchy(start_container, spawn):
     container = start_container("idle", program("load"), "name", "idle")
     container.wait_for("ready")
-    sampler = spawn(HPTOP, "mica", "--enter", "idle", "--", program("load"), "name", "visitor",
-                    stdout=subprocess.PIPE)
+    sampler = spawn(
+        HPTOP,
+        "mica",
+        "--enter",
+        "idle",
+        "--",
+        program("load"),
+        "name",
+        "visitor",
+        stdout=subprocess.PIPE,
+    )
     assert sampler.stdout.readline() == b"ready\n"
     members = pathlib.Path(f"/sys/fs/cgroup/pids{container.path}/cgroup.procs").read_text().split()
-    visitor, = set(map(int, members)) - {container.pid}
+    (visitor,) = set(map(int, members)) - {container.pid}
 
     def surroundings(pid):
         folder = pathlib.Path(f"/proc/{pid}")
-        return ([os.readlink(link) for link in sorted((folder / "ns").iterdir())], status_of(pid, "CapEff"),
-                [(folder / name).read_bytes() for name in ("cgroup", "environ", "mountinfo")],
-                sorted(os.listdir(folder / "fd")))
+        return (
+            [os.readlink(link) for link in sorted((folder / "ns").iterdir())],
+            status_of(pid, "CapEff"),
+            [(folder / name).read_bytes() for name in ("cgroup", "environ", "mountinfo")],
+            sorted(os.listdir(folder / "fd")),
+        )
 
     assert surroundings(visitor) == surroundings(container.pid)
     sampler.terminate()
@@ -357,23 +539,57 @@ def test_enter_joins_every_namespace_and_hierarchy(start_container, spawn):
 @pytest.mark.guest("v2")
 def test_the_recipe_for_a_command_from_an_image(tmp_path):
     def podman(*arguments):
-        subprocess.run(["podman", "--cgroup-manager=cgroupfs", "--events-backend=none", "--storage-driver=vfs",
-                        *arguments], check=True, timeout=PATIENCE)
+        subprocess.run(
+            [
+                "podman",
+                "--cgroup-manager=cgroupfs",
+                "--events-backend=none",
+                "--storage-driver=vfs",
+                *arguments,
+            ],
+            check=True,
+            timeout=PATIENCE,
+        )
 
     with tarfile.open(tmp_path / "image.tar", "w") as image:
         image.add(shutil.which("busybox"), "bin/sleep")
         image.add(SUBJECT, "bin/only-in-the-image")
-    with scratch("/var/lib/containers"):
+    # Images cannot be stored on the guest's root, which is an overlay.
+    subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "images", "/var/lib/containers"], check=True)
+    try:
         podman("import", tmp_path / "image.tar", "example")
-        podman("run", "--detach", "--name=subject", "--network=none", "--ulimit=host", "--log-driver=none",
-               "--pull=never", "example", "sleep", "1000000")
-        try:
-            hptop("mica", "--exact", "--enter", "subject", "--name", "example", "-o", tmp_path / "runs.csv",
-                  "--", "only-in-the-image", status=2)
-        finally:
-            podman("rm", "--force", "--time=0", "subject")
+        podman(
+            "run",
+            "--detach",
+            "--name=subject",
+            "--network=none",
+            "--ulimit=host",
+            "--log-driver=none",
+            "--pull=never",
+            "example",
+            "sleep",
+            "1000000",
+        )
+        hptop(
+            "mica",
+            "--exact",
+            "--enter",
+            "subject",
+            "--name",
+            "example",
+            "-o",
+            tmp_path / "runs.csv",
+            "--",
+            "only-in-the-image",
+            status=2,
+        )
+    finally:
+        podman("rm", "--force", "--time=0", "subject")
+        subprocess.run(["umount", "--lazy", "/var/lib/containers"], check=True)
     row = only(list(csv.DictReader((tmp_path / "runs.csv").read_text().splitlines())))
-    assert (row["container"], row["process"]) == ("example", "only-in-the-ima") and int(row["instruction_cnt"]) > 100
+    assert (row["container"], row["process"]) == ("example", "only-in-the-ima") and int(
+        row["instruction_cnt"]
+    ) > 100
 
 
 @pytest.mark.guest("v2")
