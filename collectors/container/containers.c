@@ -184,10 +184,14 @@ static void retire_containers(struct containers *containers, int64_t now)
 static int64_t count_restarts(struct containers *containers, const struct container *container)
 {
     const struct table *table = containers->cgroups.table;
-    struct map_entry *entry = map_put(&containers->runs, key_of_text(container->name));
-    struct run *run = entry->pointer;
     int tasks = table_column(table, "tasks");
 
+    /* What an ended container left in another hierarchy gets a new row, but is old and empty. */
+    if (table->lives[container->row] == ROW_ADDED && !cell_number(table, container->row, tasks, -1))
+        return 0;
+
+    struct map_entry *entry = map_put(&containers->runs, key_of_text(container->name));
+    struct run *run = entry->pointer;
     if (!run) {
         run = entry->pointer = NEW(struct run);
     } else if (!key_equal(run->key, container->key)) {
@@ -244,7 +248,8 @@ static bool identify(struct containers *containers, const char *path, struct ide
     return true;
 }
 
-/* Asks at growing intervals until there is a name, and then with all others, to see renames. */
+/* Asks at growing intervals until there is a name, and then with all others, to see renames.
+ * Kubernetes has none. */
 static void inquire(struct containers *containers, uint32_t row, const char *path, int64_t now)
 {
     struct inquiry *inquiry = &containers->inquiries.items[row];
@@ -254,7 +259,9 @@ static void inquire(struct containers *containers, uint32_t row, const char *pat
 
     if (identify(containers, path, &identity))
         adopt(containers, row, path, &identity);
-    if (*identity.name)
+    if (*identity.pod)
+        inquiry->due = INT64_MAX;
+    else if (*identity.name)
         inquiry->due = round;
     else
         inquiry->due = MIN(round, now + (now - inquiry->since) / BACK_OFF);
@@ -308,6 +315,7 @@ static void containers_close(void *state)
         free(entry->pointer);
     map_free(&containers->by_path);
     map_free(&containers->runs);
+    runtimes_free(&containers->runtimes);
     ARRAY_FREE(&containers->inquiries);
     host_forget(containers->host, &containers->own_cgroup);
     free(containers);

@@ -65,9 +65,10 @@ static bool in_docker_root(const struct search *search, const char *base, const 
 static bool in_docker(const struct search *search)
 {
     const char *home = search->home;
-    const char *root = json_text(state_json(search->files, search->owner, "%s%s/docker/daemon.json",
-                                            home ? home : "", home ? "/.config" : "/etc"),
-                                 "data-root");
+    const json_t *settings =
+        state_shared_json(search->files, search->owner, home ? home : "/etc",
+                          home ? ".config/docker/daemon.json" : "docker/daemon.json");
+    const char *root = json_text(settings, "data-root");
 
     if (root && in_docker_root(search, "", root))
         return true;
@@ -79,7 +80,7 @@ static bool in_docker(const struct search *search)
 
 static bool in_storage_list(const struct search *search, const char *folder, const char *file)
 {
-    const json_t *list = state_json(search->files, search->owner, "%s/%s", folder, file);
+    const json_t *list = state_shared_json(search->files, search->owner, folder, file);
 
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
@@ -183,15 +184,15 @@ static char *home_of(struct host *host, int64_t uid)
     return result ? copy_text(result->pw_dir) : NULL;
 }
 
-static bool in_home(struct search search)
+/* A look-up may go over the network, so each user's is made once. */
+static bool in_home(struct runtimes *runtimes, struct search search)
 {
-    char *home = search.owner < 0 ? NULL : home_of(search.files->host, search.owner);
+    struct key key = KEY(search.owner, 0);
 
-    search.home = home;
-
-    bool named = home && (in_docker(&search) || in_storage(&search));
-    free(home);
-    return named;
+    if (!map_find(&runtimes->homes, key))
+        map_put(&runtimes->homes, key)->pointer = home_of(search.files->host, search.owner);
+    search.home = map_get(&runtimes->homes, key);
+    return search.home && (in_docker(&search) || in_storage(&search));
 }
 
 bool runtimes_identify(struct runtimes *runtimes, const char *path, struct identity *identity)
@@ -204,7 +205,7 @@ bool runtimes_identify(struct runtimes *runtimes, const char *path, struct ident
     if (!*identity->name && !in_docker(&search) && !in_containerd(&search) &&
         !in_storage(&search)) {
         search.owner = user >= 0 ? user : geteuid();
-        in_home(search);
+        in_home(runtimes, search);
     }
     return true;
 }
@@ -230,4 +231,12 @@ void runtimes_forget(struct runtimes *runtimes)
     state_files_forget(&runtimes->files);
     json_decref(runtimes->standalone);
     runtimes->standalone = NULL;
+}
+
+void runtimes_free(struct runtimes *runtimes)
+{
+    runtimes_forget(runtimes);
+    MAP_EACH(entry, &runtimes->homes)
+        free(entry->pointer);
+    map_free(&runtimes->homes);
 }

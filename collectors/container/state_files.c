@@ -31,6 +31,14 @@ char *state_text(struct state_files *files, int64_t owner, const char *path)
     return read ? files->text.data : NULL;
 }
 
+static json_t *load(struct state_files *files, int64_t owner, const char *path)
+{
+    const char *text = state_text(files, owner, path);
+
+    /* Runtimes write 64-bit limits that overflow a signed integer. */
+    return text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+}
+
 json_t *state_json(struct state_files *files, int64_t owner, const char *format, ...)
 {
     struct buffer path = { 0 };
@@ -39,21 +47,22 @@ json_t *state_json(struct state_files *files, int64_t owner, const char *format,
     va_start(arguments, format);
     buffer_vprintf(&path, format, arguments);
     va_end(arguments);
-    if (!files->documents)
-        files->documents = json_object();
-
-    json_t *document = json_object_get(files->documents, buffer_text(&path));
-    if (!document) {
-        const char *text = state_text(files, owner, buffer_text(&path));
-
-        /* Runtimes write 64-bit limits that overflow a signed integer. */
-        document = text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
-        if (json_object_set_new_nocheck(files->documents, buffer_text(&path),
-                                        document ? document : json_null()) != 0)
-            document = NULL;
-    }
+    json_decref(files->latest);
+    files->latest = load(files, owner, buffer_text(&path));
     buffer_free(&path);
-    return json_is_null(document) ? NULL : document;
+    return files->latest;
+}
+
+json_t *state_shared_json(struct state_files *files, int64_t owner, const char *folder,
+                          const char *name)
+{
+    char *path = format_text("%s/%s", folder, name);
+    struct key key = KEY(key_of_text(path).id, owner);
+
+    if (!map_find(&files->shared, key))
+        map_put(&files->shared, key)->pointer = load(files, owner, path);
+    free(path);
+    return map_get(&files->shared, key);
 }
 
 void state_list(const struct state_files *files, struct words *names, const char *folder)
@@ -87,7 +96,10 @@ char *state_setting(struct state_files *files, int64_t owner, const char *path, 
 
 void state_files_forget(struct state_files *files)
 {
-    json_decref(files->documents);
-    files->documents = NULL;
+    MAP_EACH(entry, &files->shared)
+        json_decref(entry->pointer);
+    map_free(&files->shared);
+    json_decref(files->latest);
+    files->latest = NULL;
     buffer_free(&files->text);
 }

@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "base/host.h"
+#include "base/map.h"
 #include "base/words.h"
 
 enum { LARGEST_STATE_FILE = 8 << 20, ANY_OWNER = -1 };
@@ -14,14 +15,18 @@ enum { LARGEST_STATE_FILE = 8 << 20, ANY_OWNER = -1 };
 /* Zeroed but for `host` is ready. */
 struct state_files {
     struct host *host;
-    json_t *documents; /* by path; JSON null for what could not be read */
+    json_t *latest;
+    struct map shared;
     struct buffer text;
 };
 
 /* The text, which lasts until the next read and may be altered, or NULL. */
 char *state_text(struct state_files *files, int64_t owner, const char *path);
-/* The document, which lasts until state_files_forget(), or NULL. */
+/* The document, which lasts until the next call, or NULL. */
 json_t *state_json(struct state_files *files, int64_t owner, const char *format, ...) PRINTF(3, 4);
+/* The same for one that many containers share. It is parsed once, until state_files_forget(). */
+json_t *state_shared_json(struct state_files *files, int64_t owner, const char *folder,
+                          const char *name);
 /* Adds the names in a folder, but for hidden ones. */
 void state_list(const struct state_files *files, struct words *names, const char *folder);
 /* The value of a line `key = "value"`, which the caller frees, or NULL. */

@@ -173,7 +173,7 @@ static void find_matches(const struct names *names, matcher *matches, const char
     rows->count = kept ? kept : rows->count;
 }
 
-static bool fail_ambiguous(const struct names *names, const row_list *matches, const char *name,
+static void fail_ambiguous(const struct names *names, const row_list *matches, const char *name,
                            struct error *error)
 {
     struct buffer list = { 0 };
@@ -188,7 +188,6 @@ static bool fail_ambiguous(const struct names *names, const row_list *matches, c
     fail_usage(error, "'%s' is ambiguous; it could be %s%s", name, buffer_text(&list),
                matches->count > MOST_CANDIDATES_SHOWN ? " or others" : "");
     buffer_free(&list);
-    return false;
 }
 
 static bool fail_no_match(const struct names *names, const char *name, struct error *error)
@@ -240,12 +239,15 @@ bool attachment_set(struct attachment *attachment, const struct frame *frame, co
     if (*name)
         resolve(&names, name, &rows);
 
-    bool found = rows.count == 1 || (rows.count ? fail_ambiguous(&names, &rows, name, error)
-                                                : fail_no_match(&names, name, error));
+    bool found = rows.count == 1;
     if (found) {
         replace_text(&attachment->name, name);
         replace_text(&attachment->title, container_or_pod(&names, rows.items[0]));
         move_to(attachment, &names, rows.items[0]);
+    } else if (rows.count) {
+        fail_ambiguous(&names, &rows, name, error);
+    } else {
+        fail_no_match(&names, name, error);
     }
     ARRAY_FREE(&rows);
     return found;

@@ -1,4 +1,4 @@
-"""Runs the tests marked guest(LAYOUT) in one virtual machine for each layout, and relays the results."""
+"""Runs the tests marked guest(LAYOUT) in one virtual machine for each layout."""
 
 import functools
 import os
@@ -15,7 +15,16 @@ import pytest
 from support import BUILD, TOP
 
 # Each takes a noticeable time to import under emulation.
-UNUSED_PLUGINS = ["doctest", "pastebin", "unittest", "nose", "stepwise", "legacypath", "setuponly", "setupplan"]
+UNUSED_PLUGINS = [
+    "doctest",
+    "pastebin",
+    "unittest",
+    "nose",
+    "stepwise",
+    "legacypath",
+    "setuponly",
+    "setupplan",
+]
 
 
 def layout_of(item):
@@ -25,8 +34,11 @@ def layout_of(item):
 
 def unpack_docker():
     """The guest has no network, so Docker's packages are fetched for it. Empty if that fails."""
-    return subprocess.run([TOP / "tests/guest/unpack", "docker", "docker.io", "containerd"],
-                          stdout=subprocess.PIPE, text=True).stdout.strip()
+    return subprocess.run(
+        [TOP / "tests/guest/unpack", "docker", "docker.io", "containerd"],
+        stdout=subprocess.PIPE,
+        text=True,
+    ).stdout.strip()
 
 
 @functools.cache
@@ -37,18 +49,36 @@ def run_guest(session, layout):
     docker = unpack_docker() if any("docker" in item.fixturenames for item in items) else ""
     with tempfile.TemporaryDirectory(prefix="hptop-guest-") as folder:
         script = pathlib.Path(folder, "script")
-        command = [sys.executable, "-m", "pytest", "--junit-xml=/out/results.xml", "--color=no",
-                   *(f"-pno:{plugin}" for plugin in UNUSED_PLUGINS), *tests]
-        script.write_text(f"cd {shlex.quote(str(TOP))}\n"
-                          f"export HPTOP_GUEST={layout} HPTOP_BUILD={shlex.quote(str(BUILD))}\n"
-                          f"export HPTOP_DOCKER={shlex.quote(docker)}\n"
-                          f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.join(command)}\n")
-        console = subprocess.run([TOP / "tests/guest/vm", script], stdout=subprocess.PIPE,
-                                 stderr=subprocess.STDOUT, errors="replace",
-                                 env={**os.environ, "VM_OUT": folder, "VM_CGROUPS": layout}).stdout
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "--junit-xml=/out/results.xml",
+            "--color=no",
+            "-vv",
+            *(f"-pno:{plugin}" for plugin in UNUSED_PLUGINS),
+            *tests,
+        ]
+        script.write_text(
+            f"cd {shlex.quote(str(TOP))}\n"
+            f"export HPTOP_GUEST={layout} HPTOP_BUILD={shlex.quote(str(BUILD))}\n"
+            f"export HPTOP_DOCKER={shlex.quote(docker)}\n"
+            f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.join(command)}\n"
+        )
+        # A file, so that the progress of a slow guest can be watched.
+        console = pathlib.Path(folder, "console")
+        with console.open("w") as output:
+            subprocess.run(
+                [TOP / "tests/guest/vm", script],
+                stdout=output,
+                stderr=output,
+                env={**os.environ, "VM_OUT": folder, "VM_CGROUPS": layout},
+            )
         results = pathlib.Path(folder, "results.xml")
         cases = tree.parse(results).iter("testcase") if results.exists() else []
-        return {(case.get("classname"), case.get("name")): case for case in cases}, console
+        return {
+            (case.get("classname"), case.get("name")): case for case in cases
+        }, console.read_text(errors="replace")
 
 
 def outcome_of(item):
@@ -70,7 +100,10 @@ def outcome_of(item):
 def report(item):
     outcome, explanation, duration = outcome_of(item)
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    item.ihook.pytest_runtest_logreport(report=pytest.TestReport(
-        item.nodeid, item.location, {}, outcome, explanation, "call", duration=duration))
+    item.ihook.pytest_runtest_logreport(
+        report=pytest.TestReport(
+            item.nodeid, item.location, {}, outcome, explanation, "call", duration=duration
+        )
+    )
     item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
     return True

@@ -27,13 +27,19 @@ class Cgroup:
     def __init__(self, path, controllers=None):
         mounted = hierarchies()
         if controllers is None:
-            controllers = ["unified", "cpu", "cpuacct", "blkio", "pids", "perf_event"] + ["memory"] * IN_GUEST
+            controllers = ["unified", "cpu", "cpuacct", "blkio", "pids", "perf_event"] + [
+                "memory"
+            ] * IN_GUEST
         self.path = path
-        self.folders = {name: mounted[name] / path.lstrip("/") for name in controllers if name in mounted}
+        self.folders = {
+            name: mounted[name] / path.lstrip("/") for name in controllers if name in mounted
+        }
         for name, folder in self.folders.items():
             if name == "unified" and IN_GUEST:
                 offered = (folder.parent / "cgroup.controllers").read_text().split()
-                (folder.parent / "cgroup.subtree_control").write_text(" ".join("+" + c for c in offered))
+                (folder.parent / "cgroup.subtree_control").write_text(
+                    " ".join("+" + c for c in offered)
+                )
             folder.mkdir(exist_ok=True)
 
     def file(self, name):
@@ -53,6 +59,7 @@ class Cgroup:
 
     def remove(self):
         """Ends what the test left running in it."""
+
         def removed(folder):
             try:
                 for pid in (folder / "cgroup.procs").read_text().split():
@@ -84,7 +91,9 @@ def assert_survives_churn(top):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         churning = pool.submit(churn)
         try:
-            result = hptop("dump", "-v", "cgroups", "-G", top.path, "-d", 0.05, "-n", 25, "--format", "json")
+            result = hptop(
+                "dump", "-v", "cgroups", "-G", top.path, "-d", 0.05, "-n", 25, "--format", "json"
+            )
         finally:
             done.set()
         churning.result()

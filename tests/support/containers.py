@@ -28,17 +28,38 @@ def specification(name, command, cgroup, cpus, memory):
         resources["cpu"] = {"quota": int(cpus * 100000), "period": 100000}
     if memory:
         resources["memory"] = {"limit": memory}
-    mounts = [{"destination": point, "type": kind, "source": kind} for point, kind in [
-        ("/proc", "proc"), ("/dev", "tmpfs"), ("/dev/shm", "tmpfs"), ("/sys", "sysfs"),
-        ("/sys/fs/cgroup", "cgroup")]]
-    mounts += [{"destination": folder, "type": "bind", "source": folder, "options": ["bind", "ro"]}
-               for folder in SHARED_FOLDERS]
+    mounts = [
+        {"destination": point, "type": kind, "source": kind}
+        for point, kind in [
+            ("/proc", "proc"),
+            ("/dev", "tmpfs"),
+            ("/dev/shm", "tmpfs"),
+            ("/sys", "sysfs"),
+            ("/sys/fs/cgroup", "cgroup"),
+        ]
+    ]
+    mounts += [
+        {"destination": folder, "type": "bind", "source": folder, "options": ["bind", "ro"]}
+        for folder in SHARED_FOLDERS
+    ]
     return {
-        "ociVersion": "1.0.2", "hostname": name, "root": {"path": "root"}, "mounts": mounts,
-        "process": {"args": command, "cwd": "/", "user": {"uid": 0, "gid": 0},
-                    "env": ["PATH=/usr/sbin:/usr/bin"]},
-        "linux": {"cgroupsPath": cgroup, "resources": resources, "namespaces": [
-            {"type": kind} for kind in ("pid", "network", "ipc", "uts", "mount", "cgroup")]},
+        "ociVersion": "1.0.2",
+        "hostname": name,
+        "root": {"path": "root"},
+        "mounts": mounts,
+        "process": {
+            "args": command,
+            "cwd": "/",
+            "user": {"uid": 0, "gid": 0},
+            "env": ["PATH=/usr/sbin:/usr/bin"],
+        },
+        "linux": {
+            "cgroupsPath": cgroup,
+            "resources": resources,
+            "namespaces": [
+                {"type": kind} for kind in ("pid", "network", "ipc", "uts", "mount", "cgroup")
+            ],
+        },
     }
 
 
@@ -55,14 +76,22 @@ class Container:
         self.path = path or f"/{self.bundle.name}"
         self.root = make_root(self.bundle / "root", files)
         self.pid = None
-        (self.bundle / "config.json").write_text(json.dumps(
-            specification(name, [str(word) for word in command], self.path, cpus, memory)))
+        (self.bundle / "config.json").write_text(
+            json.dumps(
+                specification(name, [str(word) for word in command], self.path, cpus, memory)
+            )
+        )
 
     def start(self):
         with open(self.bundle / "output", "w") as output:
-            status = subprocess.run([self.runtime, "run", "--detach", "--pid-file", "pid", self.name],
-                                    cwd=self.bundle, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
-                                    timeout=PATIENCE).returncode
+            status = subprocess.run(
+                [self.runtime, "run", "--detach", "--pid-file", "pid", self.name],
+                cwd=self.bundle,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                timeout=PATIENCE,
+            ).returncode
         assert status == 0, self.output()
         self.pid = int((self.bundle / "pid").read_text())
 
@@ -74,13 +103,20 @@ class Container:
 
     def run(self, *command):
         """Runs another command in it, and returns its output."""
-        result = subprocess.run([self.runtime, "exec", self.name, *map(str, command)], text=True,
-                                stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE)
+        result = subprocess.run(
+            [self.runtime, "exec", self.name, *map(str, command)],
+            text=True,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=PATIENCE,
+        )
         assert result.returncode == 0, result.stderr
         return result.stdout
 
     def stop(self):
-        subprocess.run([self.runtime, "delete", "--force", self.name], capture_output=True, timeout=PATIENCE)
+        subprocess.run(
+            [self.runtime, "delete", "--force", self.name], capture_output=True, timeout=PATIENCE
+        )
 
     def remove(self):
         self.stop()
