@@ -37,6 +37,7 @@ const struct action actions[] = {
     { { 'g' }, "g", "sum by user, command or container", act_sum, false },
     { { INPUT_F5 }, "F5", "tree", act_tree, false },
     { { '+', '-', '=' }, "+ -", "unfold and fold", act_fold, false },
+    { { '!' }, "!", "go to the culprit of a finding, and then of the next", act_culprit, true },
     { { 'a' }, "a", "attach to the row's cgroup: every view narrows to it", act_attach, false },
     { { 'A' }, "A", "detach", act_detach, false },
     { { 'G' }, "G", "pick a container to attach to", act_pick_container, false },
@@ -77,6 +78,9 @@ void actions_handle(struct screen *screen, struct input input)
 
 const char *actions_hints(struct screen *screen)
 {
+    if (!screen->opened.count && screen_frame(screen)->tables[ENTITY_FINDING].count)
+        return "?\thelp\n!\tculprit\nEnter\topen\nt T\trewind\ns w p o\tinspect\n/\tfilter\nc m "
+               "b\tsort\ni\tdetails\nq\tquit";
     if (!screen->following)
         return "?\thelp\nt T\tstep\n[ "
                "]\tpeaks\nj\tjump\nP\tplay\nL\tlive\nEnter\topen\n/\tfilter\nc m b\tsort\nq\tquit";

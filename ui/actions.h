@@ -36,6 +36,11 @@ void arrange_sort_by(struct screen *screen, int column);
 /* containers.c */
 action_handler act_pick_container;
 
+/* findings.c */
+action_handler act_culprit;
+/* Shows the findings of this tape instead of the recorded ones. */
+void findings_replace(struct screen *screen, struct tape *verdicts);
+
 /* control.c */
 action_handler act_signal, act_renice;
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/format.h"
+#include "query/row_name.h"
 #include "ui/pen.h"
 
 enum { DEEPEST_DRAWN = 24 };
@@ -51,12 +52,10 @@ static void add_branches(struct buffer *out, const struct result_row *row)
 static void add_cgroup(struct buffer *out, const struct query *query, size_t row, const char *path)
 {
     uint32_t own = query_subject(query, row).rows[0];
-    uint32_t parent = table_owner(&query->frame->tables[ENTITY_CGROUP], own);
-    const char *container = evaluate_named(query->catalog, query->frame, own, "container").text;
+    const char *container = cgroup_container(query->frame, own);
     const char *runtime = evaluate_named(query->catalog, query->frame, own, "runtime").text;
 
-    if (!container ||
-        container == evaluate_named(query->catalog, query->frame, parent, "container").text)
+    if (!container)
         buffer_add_text(out, query->rows.items[row].depth ? path_leaf(path) : path);
     else if (runtime)
         buffer_printf(out, "%s (%s)", container, runtime);

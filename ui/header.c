@@ -165,5 +165,7 @@ int header_draw(struct screen *screen, struct area area)
         draw_cpu_and_memory(screen, area, lines++);
         draw_io_and_pressure(screen, area, lines++);
     }
-    return lines + draw_partial(screen_frame(screen), pen_at(area, lines));
+    lines += draw_partial(screen_frame(screen), pen_at(area, lines));
+    return lines + findings_draw(screen, (struct area){ area.top + lines, area.left,
+                                                        area.height - lines, area.width });
 }

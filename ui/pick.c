@@ -1,46 +1,24 @@
 /* Names the selected row in terms that outlast the frame. */
 #include "model/cell.h"
+#include "query/row_name.h"
 #include "ui/details.h"
-
-static const char *text_of(const struct table *table, uint32_t row, const char *column)
-{
-    const char *text = cell_text(table, row, table_column(table, column));
-
-    return text ? text : "?";
-}
-
-static char *task_name(const struct frame *frame, enum entity entity, struct key key)
-{
-    const struct table *threads = &frame->tables[ENTITY_THREAD];
-
-    /* A process has the key of its first thread. */
-    return format_text("%s %d (%s)", entity == ENTITY_THREAD ? "thread" : "process", (int)key.id,
-                       text_of(threads, table_find(threads, key), "comm"));
-}
 
 void pick_row(struct pick *pick, const struct frame *frame, enum entity entity, uint32_t row)
 {
     const struct table *table = &frame->tables[entity];
+    struct buffer name = { 0 };
 
     pick_free(pick);
     pick->entity = entity;
     pick->key = pick->process = table->keys[row];
     if (entity == ENTITY_THREAD && table_owner(table, row) != NO_ROW)
         pick->process = frame->tables[ENTITY_PROCESS].keys[table_owner(table, row)];
-    if (entity == ENTITY_THREAD || entity == ENTITY_PROCESS) {
-        pick->name = task_name(frame, entity, pick->key);
-    } else if (entity == ENTITY_CGROUP) {
-        const char *container = cell_text(table, row, table_column(table, "container"));
-
-        pick->cgroup = copy_text(text_of(table, row, "cgroup"));
-        pick->name = copy_text(container ? container : pick->cgroup);
-    } else if (entity == ENTITY_CPU) {
-        pick->name = format_text("CPU %d", (int)pick->key.id);
-    } else {
-        pick->name = copy_text(
-            text_of(table, row,
-                    entity == ENTITY_NET || entity == ENTITY_CGROUP_NET ? "interface" : "disk"));
-    }
+    if (entity == ENTITY_CGROUP)
+        replace_text(&pick->cgroup, cell_text(table, row, table_column(table, "cgroup")));
+    if (entity == ENTITY_THREAD || entity == ENTITY_PROCESS)
+        buffer_add_text(&name, entity == ENTITY_THREAD ? "thread " : "process ");
+    row_name(&name, frame, entity, row);
+    pick->name = buffer_take(&name);
 }
 
 void pick_free(struct pick *pick)

@@ -162,6 +162,8 @@ static bool set_up(struct screen *screen, struct error *error)
                         &screen_frame(screen)->schema, error))
         return false;
     screen_rescope(screen);
+    if (start->verdicts)
+        findings_replace(screen, start->verdicts);
     if (start->notice)
         screen_complain(screen, "%s", start->notice);
     return true;
@@ -187,6 +189,7 @@ static void tear_down(struct screen *screen)
     travel_free(&screen->travel);
     cursor_free(screen->cursor);
     free(screen->counters.events);
+    cursor_free(screen->verdicts);
     free(screen->message);
 }
 

@@ -45,6 +45,9 @@ struct screen {
     struct travel travel;
     bool recording_failed;
 
+    struct cursor *verdicts; /* on that tape of ui_start, or NULL */
+    size_t findings_visited;
+
     struct scope scope;
     struct attachment attachment;
     struct catalog *host_columns, *cgroup_columns;
@@ -101,6 +104,7 @@ void prompt_close(struct prompt *prompt);
 void screen_draw(struct screen *screen);
 /* Each returns the lines that it took. */
 int header_draw(struct screen *screen, struct area area);
+int findings_draw(struct screen *screen, struct area area);
 int attached_draw(struct screen *screen, struct area area);
 void table_draw(struct screen *screen, struct page *page, struct area area);
 

@@ -206,7 +206,8 @@ static bool set_mark(struct screen *screen, const char *text, struct error *erro
     if (services->mark)
         services->mark(services->context, screen->travel.marked, text);
     else
-        timeline_add_mark(screen->travel.timeline, screen->travel.marked, text);
+        timeline_add_note(screen->travel.timeline,
+                          &(struct note){ NOTE_MARK, screen->travel.marked, text });
     screen_say(screen, "Marked%s. { and } go to marks.",
                services->mark ? "" : " until you quit; replay changes no recording");
     return true;

@@ -12,6 +12,7 @@ struct ui_start {
     bool exit_at_end;  /* of the tape, as -n asks */
     bool paused;       /* it starts at `position`, instead of following the tape's end */
     int64_t position;
+    struct tape *verdicts; /* if not NULL, its findings replace those of the frames */
     const struct settings *settings;
     const struct scope *scope;
     const char *cgroup; /* to attach to, as typed */

@@ -7,6 +7,7 @@
 #include "collectors/cgroup/layout.h"
 #include "collectors/reading.h"
 #include "query/evaluate.h"
+#include "query/judge.h"
 
 #define GLANCE_TIME (80 * MILLISECOND)
 #define WALL_CLOCK_STEP (500 * MILLISECOND)
@@ -45,6 +46,7 @@ static void add_sets(struct schema *schema, const struct collector *collector)
 
 void collection_describe(struct schema *schema)
 {
+    schema_add_set(schema, &finding_set);
     for (size_t i = 0; collectors[i]; i++)
         add_sets(schema, collectors[i]);
 }

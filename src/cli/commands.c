@@ -14,6 +14,9 @@
     X(files) \
     X(pages) \
     X(info) \
+    X(report) \
+    X(serve) \
+    X(ctl) \
     X(list) \
     X(doctor) \
     /* end */

@@ -1,7 +1,5 @@
 /* hptop dump: a view's rows for each interval, live or from a recording. */
-#include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/playback.h"
 #include "cli/recorder.h"
+#include "cli/rules.h"
 #include "cli/run.h"
 #include "export/rows.h"
 #include "query/attach.h"
@@ -20,6 +19,7 @@ struct dump {
     struct sampler *sampler; /* NULL over a recording */
     struct recorder *recorder;
     struct cursor *cursor;
+    struct judge *judge; /* of a recording, with --rules */
     struct query *query;
     struct attachment attachment;
     struct row_export *export;
@@ -83,6 +83,8 @@ static bool print_frame(struct dump *dump, const struct frame *frame, struct err
         return false;
     if (attachment_follow(&dump->attachment, frame))
         narrow(dump);
+    if (dump->judge)
+        frame = judge_afresh(dump->judge, frame);
     if (frame->stamp.flags & STAMP_START)
         return true;
     query_run(dump->query, frame);
@@ -128,18 +130,11 @@ static bool follow(struct dump *dump, struct run *run, struct error *error)
     return true;
 }
 
-static bool same_file(const char *path, const char *other)
+static bool of_findings(const struct options *options)
 {
-    struct stat one, two;
+    struct error unused;
 
-    return other && stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
-           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
-}
-
-static bool check_output(const struct options *options, const char *recording, struct error *error)
-{
-    return !same_file(strcmp(recording, "-") == 0 ? "/dev/stdin" : recording, options->output) ||
-           fail_usage(error, "-o would overwrite the recording; choose another name");
+    return options->view && view_find(options->view, &unused) == &views[VIEW_FINDINGS];
 }
 
 static bool dump_live(struct dump *dump, struct error *error)
@@ -152,9 +147,11 @@ static bool dump_live(struct dump *dump, struct error *error)
 
     bool good = run_prepare(&run, options, error) && name_check_user(options, error) &&
                 (dump->sampler = sampler_create(options, error)) &&
+                ((!of_findings(options) && !options->record) ||
+                 sampler_judge(dump->sampler, options, error)) &&
                 configure(dump, sampler_schema(dump->sampler), error) &&
                 recorder_accompany(dump->sampler, options->record, &dump->recorder, error) &&
-                (!options->record || check_output(options, options->record, error)) &&
+                (!options->record || output_spares(options, options->record, error)) &&
                 follow(dump, &run, error);
     run_finish(&run);
     good = recorder_close(dump->recorder, good, error);
@@ -176,7 +173,7 @@ static bool check_recorded(const struct options *options, struct error *error)
 
     if (live)
         return fail_usage(error, "%s is for live sampling, and cannot go with a recording", live);
-    return check_output(options, options->arguments.items[0], error);
+    return output_spares(options, options->arguments.items[0], error);
 }
 
 /* A container may start long after the recording does, so its name is tried on every frame. */
@@ -199,13 +196,29 @@ static const struct frame *await_cgroup(struct dump *dump, struct playback *play
     return frame;
 }
 
+/* A recording made without findings has an empty view of them. */
+static bool configure_recorded(struct dump *dump, const struct frame *frame, struct error *error)
+{
+    struct schema findings = { 0 };
+
+    if (!of_findings(dump->options))
+        return configure(dump, &frame->schema, error);
+    if (dump->options->rules && !(dump->judge = rules_load(dump->options, &frame->schema, error)))
+        return false;
+    schema_add_set(&findings, &finding_set);
+
+    bool good = configure(dump, &findings, error);
+    schema_free(&findings);
+    return good;
+}
+
 static bool print_recorded(struct dump *dump, struct playback *playback, struct error *error)
 {
     const struct options *options = dump->options;
     const struct frame *frame = playback_next(playback);
     int64_t intervals = 0, time = 0;
 
-    if (frame && (!configure(dump, &frame->schema, error) ||
+    if (frame && (!configure_recorded(dump, frame, error) ||
                   !(frame = await_cgroup(dump, playback, frame, error))))
         return false;
     for (; frame; frame = playback_next(playback)) {
@@ -235,12 +248,16 @@ static bool dump_recording(struct dump *dump, struct error *error)
 
 static bool run_dump(struct options *options, void *settings UNUSED, struct error *error)
 {
+    if (options->rules && !options->record && !of_findings(options))
+        return fail_usage(error, "--rules only changes the findings; add -v findings");
+
     struct dump dump = { .options = options, .query = query_create() };
     bool good = (options->arguments.count ? dump_recording : dump_live)(&dump, error);
 
     row_export_free(dump.export);
     attachment_clear(&dump.attachment);
     query_free(dump.query);
+    judge_free(dump.judge);
     return output_close(options, dump.stream, good, error);
 }
 
@@ -254,7 +271,7 @@ const struct command dump_command = {
         "hptop dump -v disks -t 2 --format csv\tdisks, for a spreadsheet\n"
         "hptop dump night.hptop -v threads --tid 4711 -o day.csv\tone thread, from a recording",
     .shared = TARGET_OPTIONS VIEW_OPTIONS SAMPLING_OPTIONS OUTPUT_OPTIONS RANGE_OPTIONS
-    "record,all,count,time",
+    "record,rules,all,count,time",
     .most_arguments = 1,
     .runs_command = true,
     .run = run_dump,

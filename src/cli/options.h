@@ -48,7 +48,7 @@ struct options {
     bool verbose, help;
     int64_t history;
     struct moment from, to;
-    const char *record;
+    const char *record, *rules;
 
     struct words arguments;
     char **command; /* what follows "--"; ends with NULL */

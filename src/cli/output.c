@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -134,4 +135,18 @@ bool output_close(const struct options *options, FILE *stream, bool good, struct
     if (stream && stream != stdout && fclose(stream) != 0 && good)
         return fail_writing(options, error);
     return good;
+}
+
+static bool same_file(const char *path, const char *other)
+{
+    struct stat one, two;
+
+    return other && stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
+bool output_spares(const struct options *options, const char *recording, struct error *error)
+{
+    return !same_file(strcmp(recording, "-") == 0 ? "/dev/stdin" : recording, options->output) ||
+           fail_usage(error, "-o would overwrite the recording; choose another name");
 }

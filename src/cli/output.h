@@ -14,6 +14,8 @@ void say_progress_done(void);
 
 /* The file of -o, with mode 0600, or else standard output. NULL on failure. */
 FILE *output_open(const struct options *options, struct error *error);
+/* Fails if -o names the recording that is being read or written. */
+bool output_spares(const struct options *options, const char *recording, struct error *error);
 /* As --format says, or else as the name given to -o ends. */
 enum format output_format(const struct options *options);
 /* False if anything could not be written. Cheap enough for every interval. */

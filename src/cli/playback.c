@@ -132,3 +132,21 @@ bool playback_close(struct playback *playback, bool good, struct error *error)
     recording_close(playback->recording);
     return good;
 }
+
+void playback_show_progress(const struct playback *playback)
+{
+    enum { FRAMES_PER_UPDATE = 512 };
+    struct tape *tape = recording_tape(playback->recording);
+
+    if (playback->frames % FRAMES_PER_UPDATE)
+        return;
+
+    struct extent extent = tape->extent(tape);
+    int64_t size = MIN(extent.end, playback->last_position) - extent.begin;
+    if (recording_is_pipe(playback->recording) || size <= 0)
+        say_progress("Read %llu samples", (unsigned long long)playback->frames);
+    else
+        say_progress("Reading %s: %.0f%%", recording_name(playback->recording),
+                     100.0 * (double)(cursor_position(playback->cursor) - extent.begin) /
+                         (double)size);
+}

@@ -21,6 +21,8 @@ bool playback_open(struct playback *playback, const struct options *options, con
                    struct error *error);
 /* NULL after the last. The frame lasts until the next call. */
 const struct frame *playback_next(struct playback *playback);
+/* Now and then, says on a terminal how far it has come. */
+void playback_show_progress(const struct playback *playback);
 /*
  * Warns of damage. Fails if there was no frame, or if some need a newer hptop. Takes the outcome so
  * far, and leaves an earlier error alone.

@@ -20,9 +20,9 @@ static bool choose_tab(const char *name, int *tab, struct error *error)
 {
     const struct view *view = view_find(name, error);
 
-    if (view == &views[VIEW_HOST])
-        return fail_usage(error,
-                          "on screen the host is the header; 'hptop dump -v host' prints it");
+    if (view && view - views >= TAB_COUNT)
+        return fail_usage(error, "on screen, %s is in the header; 'hptop dump -v %s' prints it",
+                          view->name, view->name);
     if (view)
         *tab = (int)(view - views);
     return view;

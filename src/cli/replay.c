@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/playback.h"
 #include "cli/preferences.h"
+#include "cli/rules.h"
 #include "cli/run.h"
 #include "store/outline.h"
 #include "ui/ui.h"
@@ -78,6 +79,7 @@ static bool show(struct options *options, const struct settings *settings,
                  struct recording *recording, struct error *error)
 {
     struct run run;
+    struct ring *verdicts = NULL;
     struct shortened shortened;
     const struct services services = { .context = &run,
                                        .wait = wait_for,
@@ -93,10 +95,16 @@ static bool show(struct options *options, const struct settings *settings,
         await_first_frame(recording);
     if (!choose_range(options, recording, &start, &shortened, error))
         return false;
+    if (options->rules && recording_is_pipe(recording))
+        return fail_usage(error, "a pipe cannot be judged afresh; give --rules to its recorder");
+    if (options->rules && !(verdicts = rules_rejudge(options, options->arguments.items[0], error)))
+        return false;
+    start.verdicts = verdicts ? ring_tape(verdicts) : NULL;
 
     bool good = run_prepare(&run, options, error) && recording_follow(recording, error) &&
                 ui_run(&start, error);
     run_finish(&run);
+    ring_free(verdicts);
     return good;
 }
 
@@ -124,7 +132,7 @@ const struct command replay_command = {
         "hptop replay night.hptop\tgo through a night; ] jumps to the next peak\n"
         "hptop replay /var/log/hptop/ --from 03:10 -v threads\tthe threads, at ten past three\n"
         "ssh db-07 hptop record -o - | hptop replay -\twatch another machine",
-    .shared = TARGET_OPTIONS VIEW_OPTIONS RANGE_OPTIONS "history",
+    .shared = TARGET_OPTIONS VIEW_OPTIONS RANGE_OPTIONS "history,rules",
     .least_arguments = 1,
     .most_arguments = 1,
     .run = run_replay,

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "cli/rules.h"
 #include "store/ring.h"
 
 #define EAGER_INTERVAL (400 * MILLISECOND)
@@ -17,6 +18,7 @@ enum { LARGEST_CHUNK = 2 << 20, CHUNKS_PER_RING = 8 };
 struct sampler {
     struct collection *collection;
     struct excerpt *excerpt;
+    struct judge *judge;
     struct ring *ring;
     struct focus focus;
     enum sampler_pace pace;
@@ -73,6 +75,7 @@ void sampler_free(struct sampler *sampler)
     sampler_stop(sampler, false);
     collection_close(sampler->collection);
     excerpt_free(sampler->excerpt);
+    judge_free(sampler->judge);
     encoder_free(sampler->encoder);
     ring_free(sampler->ring);
     buffer_free(&sampler->records);
@@ -115,6 +118,20 @@ void sampler_limit_chunks(struct sampler *sampler, struct chunk_limits limits)
 void sampler_narrow(struct sampler *sampler, struct excerpt *excerpt)
 {
     sampler->excerpt = excerpt;
+}
+
+bool sampler_judge(struct sampler *sampler, const struct options *options, struct error *error)
+{
+    struct schema *schema = &collection_frame(sampler->collection)->schema;
+
+    schema_add_set(schema, &finding_set);
+    sampler->judge = rules_load(options, schema, error);
+    return sampler->judge;
+}
+
+const rule_list *sampler_rules(const struct sampler *sampler)
+{
+    return judge_rules(sampler->judge);
 }
 
 void sampler_listen(struct sampler *sampler, int bell)
@@ -184,6 +201,14 @@ static void mark_restarts(struct sampler *sampler, const struct frame *frame)
     }
 }
 
+static void note_findings(struct sampler *sampler, const struct frame *frame)
+{
+    TABLE_EACH(row, &frame->tables[ENTITY_FINDING])
+        if (finding_begins(frame, row))
+            sampler_note(sampler, &(struct note){ NOTE_FINDING, frame->stamp.wall,
+                                                  finding_text(frame, row, "message") });
+}
+
 /* Only the first can fail: when there is no cgroup of the name that an excerpt was given. */
 static bool try_sample(struct sampler *sampler, bool glance, struct error *error)
 {
@@ -205,6 +230,8 @@ static bool try_sample(struct sampler *sampler, bool glance, struct error *error
     else
         collection_sample(sampler->collection, &sampler->focus);
     frame->stamp.sequence = sampler->sequence++;
+    if (sampler->judge)
+        judge_frame(sampler->judge, frame, frame);
     if (sampler->excerpt && !excerpt_update(sampler->excerpt, frame, error))
         return false;
     pthread_mutex_lock(&sampler->writing);
@@ -212,6 +239,7 @@ static bool try_sample(struct sampler *sampler, bool glance, struct error *error
     publish(sampler);
     pthread_mutex_unlock(&sampler->writing);
     mark_restarts(sampler, stored);
+    note_findings(sampler, frame);
     frame_settle(frame);
     if (stored != frame)
         frame_settle(stored);

@@ -3,6 +3,7 @@
 
 #include "cli/collection.h"
 #include "query/excerpt.h"
+#include "query/rule.h"
 #include "store/encoder.h"
 #include "store/note.h"
 
@@ -23,6 +24,10 @@ struct tape *sampler_tape(const struct sampler *sampler);
 void sampler_limit_chunks(struct sampler *sampler, struct chunk_limits limits);
 /* Only until sampler_start(). Takes over the excerpt, and stores that instead of whole frames. */
 void sampler_narrow(struct sampler *sampler, struct excerpt *excerpt);
+
+/* Only until sampler_start(). Loads the rules, and has each sample's findings recorded with it. */
+bool sampler_judge(struct sampler *sampler, const struct options *options, struct error *error);
+const rule_list *sampler_rules(const struct sampler *sampler);
 
 enum sampler_pace {
     PACE_EVEN,

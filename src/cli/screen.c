@@ -114,6 +114,7 @@ static bool run_screen(struct options *options, void *own, struct error *error)
     bool good = run_prepare(&live.run, options, error) && live.inspections.bell >= 0 &&
                 preferences_load(options, &settings, error) && name_check_user(options, error) &&
                 (live.sampler = sampler_create(options, error)) &&
+                sampler_judge(live.sampler, options, error) &&
                 recorder_accompany(live.sampler, options->record, &live.recorder, error) &&
                 sampler_start(live.sampler, PACE_EAGER, error) && run_start(&live.run, error) &&
                 show(&live, options, &settings, ((struct screen_settings *)own)->read_only, error);
@@ -140,8 +141,8 @@ const struct command screen_command = {
                 "hptop -v threads -s block\tthreads, by their disk traffic\n"
                 "hptop -G web-1\tone container, against its own limits\n"
                 "hptop -f 'mem_rss > 1G'\tonly the large processes",
-    .shared =
-        TARGET_OPTIONS VIEW_OPTIONS SAMPLING_OPTIONS OUTPUT_OPTIONS "all,count,time,history,record",
+    .shared = TARGET_OPTIONS VIEW_OPTIONS SAMPLING_OPTIONS OUTPUT_OPTIONS
+    "all,count,time,history,record,rules",
     .options = own_options,
     .settings_size = sizeof(struct screen_settings),
     .run = run_screen,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/format.h"
 
 void escape_json(struct buffer *out, const char *text)
 {
@@ -61,4 +62,21 @@ void escape_markup(struct buffer *out, const char *text)
     static const char *const entities[] = { "&amp;", "&lt;", "&gt;", "&quot;", "&#39;" };
 
     add_replacing(out, text, "&<>\"'", entities);
+}
+
+void escape_label(struct buffer *out, const char *text)
+{
+    add_replacing(out, text, "\\\"", (const char *const[]){ "\\\\", "\\\"" });
+}
+
+void escape_value(struct buffer *out, struct value value, enum unit unit, bool json)
+{
+    if (!value_known(value))
+        buffer_add_text(out, json ? "null" : "");
+    else if (value.text)
+        (json ? escape_json : escape_csv)(out, value.text);
+    else if (unit == BOOLEAN)
+        buffer_add_text(out, value.number != 0 ? "true" : "false");
+    else
+        format_exact(out, value.number);
 }

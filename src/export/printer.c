@@ -107,14 +107,7 @@ static void put_for_programs(struct printer *printer, const struct column *colum
         buffer_add_byte(line, printer->next ? ',' : '{');
     if (json)
         buffer_add_text(line, column->heading);
-    if (!value_known(value))
-        buffer_add_text(line, json ? "null" : "");
-    else if (value.text)
-        (json ? escape_json : escape_csv)(line, value.text);
-    else if (column->unit == BOOLEAN)
-        buffer_add_text(line, value.number != 0 ? "true" : "false");
-    else
-        format_exact(line, value.number);
+    escape_value(line, value, column->unit, json);
     if (printer->next + 1 == printer->columns.count) {
         print_csv_header(printer);
         end_line(printer, json ? "}\n" : "\r\n");

@@ -78,8 +78,9 @@ const struct view views[VIEW_COUNT] = {
         .name = "host", .title = "Host", .entity = ENTITY_HOST, .label = "hostname",
         .columns = "cpu,cpu_user,cpu_system,cpu_iowait,load1,mem_used,mem_available,swap_used,"
                    "io_read,io_write,net_received,net_sent,pressure_cpu,pressure_mem,pressure_io",
-        .spare = "", .sort = "cpu",
-    },
+        .spare = "", .sort = "cpu", },
+    [VIEW_FINDINGS] = { .name = "findings", .title = "Findings", .entity = ENTITY_FINDING, .label = "rule",
+        .columns = "rule,duration,ongoing,message", .spare = "", .sort = "duration", },
 };
 
 const struct view *view_find(const char *name, struct error *error)

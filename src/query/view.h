@@ -26,6 +26,7 @@ enum {
     VIEW_CPUS,
     VIEW_NETS,
     VIEW_HOST,
+    VIEW_FINDINGS,
     VIEW_COUNT
 };
 

@@ -14,7 +14,8 @@ struct timeline {
     struct stamp last;
     uint64_t stride; /* the frames that a span may hold */
     ARRAY(struct timeline_span) spans;
-    ARRAY(struct note) marks; /* owns their texts */
+    ARRAY(struct note) marks; /* and findings; owns their texts */
+    bool drops_findings;
 };
 
 struct timeline *timeline_create(struct tape *tape)
@@ -97,7 +98,7 @@ static void add_frame(void *context, int64_t position, const struct stamp *stamp
     ARRAY_PUSH(&timeline->spans, span);
 }
 
-void timeline_add_mark(struct timeline *timeline, int64_t wall, const char *text)
+void timeline_add_note(struct timeline *timeline, const struct note *note)
 {
     struct note *marks = timeline->marks.items;
 
@@ -105,26 +106,25 @@ void timeline_add_mark(struct timeline *timeline, int64_t wall, const char *text
         free((char *)marks[0].text);
         memmove(marks, marks + 1, --timeline->marks.count * sizeof *marks);
     }
-    ARRAY_PUSH(&timeline->marks, (struct note){ NOTE_MARK, wall, copy_text(text) });
+    ARRAY_PUSH(&timeline->marks, (struct note){ note->kind, note->wall, copy_text(note->text) });
 }
 
 static void add_note(void *context, int64_t position UNUSED, const struct note *note)
 {
     struct timeline *timeline = context;
 
-    if (note->kind == NOTE_MARK)
-        timeline_add_mark(timeline, note->wall, note->text);
-    else if (timeline->spans.count)
-        timeline->spans.items[timeline->spans.count - 1].flags |=
-            note->kind == NOTE_GAP ? SPAN_GAP : SPAN_FINDING;
+    if (note->kind == NOTE_MARK || (note->kind == NOTE_FINDING && !timeline->drops_findings))
+        timeline_add_note(timeline, note);
+    else if (note->kind == NOTE_GAP && timeline->spans.count)
+        timeline->spans.items[timeline->spans.count - 1].flags |= SPAN_GAP;
 }
 
-static void drop_marks(struct timeline *timeline, int64_t until)
+static void drop_marks(struct timeline *timeline, int64_t until, bool findings_too)
 {
     size_t kept = 0;
 
     ARRAY_EACH(mark, &timeline->marks) {
-        if (mark->wall > until)
+        if (mark->wall > until && !(mark->kind == NOTE_FINDING && findings_too))
             timeline->marks.items[kept++] = *mark;
         else
             free((char *)mark->text);
@@ -141,12 +141,18 @@ void timeline_update(struct timeline *timeline)
     while (gone < timeline->spans.count && spans[gone].last_position < begin)
         gone++;
     if (gone) {
-        drop_marks(timeline, spans[gone - 1].last_wall);
+        drop_marks(timeline, spans[gone - 1].last_wall, false);
         timeline->spans.count -= gone;
         memmove(spans, spans + gone, timeline->spans.count * sizeof *spans);
     }
     timeline->walked = outline_walk(timeline->tape, timeline->walked, TAPE_END,
                                     &(struct outline_visitor){ timeline, add_frame, add_note });
+}
+
+void timeline_drop_findings(struct timeline *timeline)
+{
+    timeline->drops_findings = true;
+    drop_marks(timeline, INT64_MIN, true);
 }
 
 /* A mark goes to the span whose interval holds it, or to the last if its frame is yet to come. */
@@ -158,7 +164,7 @@ static void place_mark(const struct note *mark, struct timeline_span *spans, siz
     while (index + 1 < count && spans[index].last_wall < wall)
         index++;
     if (count)
-        spans[index].flags |= SPAN_MARK;
+        spans[index].flags |= mark->kind == NOTE_FINDING ? SPAN_FINDING : SPAN_MARK;
 }
 
 size_t timeline_spans(const struct timeline *timeline, struct timeline_span *spans, size_t most)
@@ -217,7 +223,7 @@ const struct note *timeline_mark(const struct timeline *timeline, int64_t after,
     const struct note *found = NULL;
 
     ARRAY_EACH(mark, &timeline->marks)
-        if (mark->wall > after && mark->wall <= until)
+        if (mark->kind == NOTE_MARK && mark->wall > after && mark->wall <= until)
             found = mark;
     return found;
 }

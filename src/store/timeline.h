@@ -43,11 +43,13 @@ size_t timeline_spans(const struct timeline *timeline, struct timeline_span *spa
 int64_t timeline_peak(const struct timeline *timeline, enum resource resource, int64_t position,
                       bool forwards);
 
-/* Adds a mark that is not on the tape. */
-void timeline_add_mark(struct timeline *timeline, int64_t wall, const char *text);
+/* Adds a mark or finding that is not on the tape. */
+void timeline_add_note(struct timeline *timeline, const struct note *note);
+/* Forgets the tape's findings, those to come too. */
+void timeline_drop_findings(struct timeline *timeline);
 /* The last mark set for a time in (after, until], or NULL. It lasts until the timeline changes. */
 const struct note *timeline_mark(const struct timeline *timeline, int64_t after, int64_t until);
-/* The nearest mark after `wall`, or the nearest at or before it; likewise. */
+/* The nearest mark or finding after `wall`, or the nearest at or before it; likewise. */
 const struct note *timeline_next_mark(const struct timeline *timeline, int64_t wall, bool forwards);
 
 /* SPAN_REBOOT, SPAN_GAP or 0: what lies between two frames that are neighbours on a tape. */
