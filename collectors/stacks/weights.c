@@ -41,7 +41,7 @@ static bool add_with_or_without_kernel(struct weigher *weigher, struct perf_even
 {
     if (weigher_add_stacks(weigher, attr, NULL, error))
         return true;
-    attr.exclude_kernel = attr.exclude_hv = 1;
+    attr.exclude_kernel = attr.exclude_callchain_kernel = attr.exclude_hv = 1;
     if ((error->number != EACCES && error->number != EPERM) ||
         !weigher_add_stacks(weigher, attr, NULL, error))
         return false;

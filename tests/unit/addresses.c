@@ -1,7 +1,8 @@
-/* The parsers of /proc/PID/maps and /proc/kallsyms. */
+/* The parsers of /proc/PID/maps and /proc/kallsyms, and tables of ranges. */
 #include "unit.h"
 
 #include "analysis/kallsyms.h"
+#include "analysis/symbol_ranges.h"
 #include "base/maps.h"
 
 TEST(maps_lines_are_parsed_and_others_skipped)
@@ -45,11 +46,46 @@ TEST(kernel_addresses_find_their_function)
     assert_null(kallsyms_parse(hidden));
 }
 
+static void subtract(void *sizes, uint64_t value, uint64_t size)
+{
+    ((uint64_t *)sizes)[value] -= size;
+}
+
+TEST(ranges_agree_with_a_value_for_each_address)
+{
+    enum { SPACE = 64, VALUES = 5 };
+    uint64_t seed = 8, owners[SPACE] = { 0 }, sizes[VALUES] = { 0 };
+    range_table table = { 0 };
+
+    for (int round = 0; round < 2000; round++) {
+        uint64_t start = random_below(&seed, SPACE), value = random_below(&seed, VALUES);
+        uint64_t end = start + random_below(&seed, MIN(SPACE - start, 20) + 1);
+        uint64_t counted[VALUES] = { 0 };
+
+        if (value)
+            ranges_put(&table, (struct range){ start, end, value }, subtract, sizes);
+        else
+            ranges_erase(&table, start, end, subtract, sizes);
+        sizes[value] += end - start;
+        for (uint64_t address = 0; address < SPACE; address++) {
+            const struct range *found = ranges_find(&table, address);
+
+            if (start <= address && address < end)
+                owners[address] = value;
+            assert_int_equal(found ? found->value : 0, owners[address]);
+            counted[owners[address]]++;
+        }
+        assert_memory_equal(sizes + 1, counted + 1, sizeof sizes - sizeof *sizes);
+    }
+    ARRAY_FREE(&table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maps_lines_are_parsed_and_others_skipped),
         cmocka_unit_test(kernel_addresses_find_their_function),
+        cmocka_unit_test(ranges_agree_with_a_value_for_each_address),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
