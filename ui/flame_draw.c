@@ -19,7 +19,7 @@ struct stretch flame_stretch(const struct flame *flame, uint32_t node)
     const struct call_node *placed = &flame_result(flame)->tree->nodes.items[node];
 
     return (struct stretch){ column_of(flame, placed->left),
-                            column_of(flame, placed->left + placed->total) };
+                             column_of(flame, placed->left + placed->total) };
 }
 
 bool flame_matches(const struct flame *flame, const struct call_function *function)

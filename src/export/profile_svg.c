@@ -1,4 +1,7 @@
-/* A flame graph as one SVG file. It reads without its script, which adds zoom and search. */
+/*
+ * A flame graph as one SVG file. It hangs from its root, so that a deep one opens on what matters,
+ * and it reads without its script, which adds zoom and search.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,7 +12,7 @@
 #include "model/format.h"
 
 /* In pixels. The script has the same numbers. */
-enum { WIDTH = 1200, MARGIN = 10, ROW = 17, HEADER = 56, FOOTER = 34, LETTER = 7, PADDING = 3 };
+enum { WIDTH = 1200, MARGIN = 10, ROW = 17, HEADER = 68, LETTER = 7, PADDING = 3 };
 
 /* Narrower frames are left out, as no zoom would find them. */
 #define THINNEST 0.02
@@ -40,7 +43,7 @@ static const char script[] =
     "    const width = Math.max(1180 * (end - start) / top.weight, 0);\n"
     "    const room = Math.floor((width - 6) / 7);\n"
     "    frame.group.style.display = width > 0 ? '' : 'none';\n"
-    "    frame.group.classList.toggle('above', frame.y > top.y);\n"
+    "    frame.group.classList.toggle('above', frame.y < top.y);\n"
     "    frame.box.setAttribute('x', x);\n"
     "    frame.box.setAttribute('width', width);\n"
     "    frame.label.setAttribute('x', x + 3);\n"
@@ -113,7 +116,7 @@ static void add_frame(struct buffer *out, const struct call_tree *tree, uint32_t
     const struct call_function *function = call_function_of(tree, index);
     double x = MARGIN + call_share(tree, node->left) * (WIDTH - 2 * MARGIN) / 100;
     double width = call_share(tree, node->total) * (WIDTH - 2 * MARGIN) / 100;
-    unsigned y = HEADER + (tree->depth - node->depth) * ROW;
+    unsigned y = HEADER + node->depth * ROW;
 
     if (width < THINNEST)
         return;
@@ -144,14 +147,14 @@ static void add_heading(struct buffer *out, const struct profile *profile, unsig
     buffer_printf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\" width=\"100%%\">\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n"
         "%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfcf8\"/>\n"
         "<text id=\"reset\" class=\"button\" x=\"%d\" y=\"22\">Reset zoom</text>\n"
         "<text id=\"search\" class=\"button\" x=\"%d\" y=\"22\">Search</text>\n"
-        "<text id=\"details\" x=\"%d\" y=\"%u\">Click a frame to zoom. Blue is the kernel, "
+        "<text id=\"details\" x=\"%d\" y=\"58\">Click a frame to zoom. Blue is the kernel, "
         "yellow is inlined, and green is compiled just in time.</text>\n"
         "<text x=\"%d\" y=\"22\">",
-        WIDTH, height, style, WIDTH - 140, WIDTH - MARGIN, MARGIN, height - 12, MARGIN);
+        WIDTH, height, style, WIDTH - 140, WIDTH - MARGIN, MARGIN, MARGIN);
     profile_summarize(&summary, profile);
     escape_markup(out, summary.data);
     buffer_printf(out, "</text>\n<text x=\"%d\" y=\"40\">", MARGIN);
@@ -169,7 +172,7 @@ void profile_write_svg(FILE *stream, const struct profile *profile)
     struct buffer out = { 0 };
     uint32_t index = 0;
 
-    add_heading(&out, profile, HEADER + (tree->depth + 1) * ROW + FOOTER);
+    add_heading(&out, profile, HEADER + (tree->depth + 1) * ROW + MARGIN);
     buffer_add_text(&out, "<g id=\"frames\">\n");
     do
         add_frame(&out, tree, index);

@@ -6,7 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    FILE *input = size ? fmemopen((void *)data, size, "r") : NULL, *output = fopen("/dev/null", "we");
+    FILE *input = size ? fmemopen((void *)data, size, "r") : NULL,
+         *output = fopen("/dev/null", "we");
     struct profile profile = { 0 };
     struct error error;
 

@@ -35,7 +35,8 @@ static void require(int condition, const char *what)
 
 KEPT_APART static void spin(void)
 {
-    for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + BUSY_SECONDS; seconds(CLOCK_THREAD_CPUTIME_ID) < end;)
+    for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + BUSY_SECONDS;
+         seconds(CLOCK_THREAD_CPUTIME_ID) < end;)
         for (int i = 0; i < 100000; i++)
             sink += i;
 }
@@ -64,7 +65,8 @@ static void nap(const char *argument __attribute__((unused)))
 
 static inline __attribute__((always_inline)) char *map(long size, int flags)
 {
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    char *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 
     require(memory != MAP_FAILED, "mmap");
     return memory;
@@ -230,10 +232,11 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(const char *argument);
     } modes[] = {
-        { "nap", nap },        { "heap", grow_heap },         { "pages", hold_pages },
-        { "disk", use_disk },  { "ask", ask },                { "signal", spin_in_handler },
-        { "deep", spin_deep }, { "libraries", load_libraries }, { "clock", read_clock },
-        { "jit", generate },
+        { "nap", nap },          { "heap", grow_heap },
+        { "pages", hold_pages }, { "disk", use_disk },
+        { "ask", ask },          { "signal", spin_in_handler },
+        { "deep", spin_deep },   { "libraries", load_libraries },
+        { "clock", read_clock }, { "jit", generate },
     };
 
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {

@@ -27,7 +27,9 @@ def tool(name, *arguments, **options):
     if not shutil.which(name):
         pytest.skip(f"needs {name}")
     options.setdefault("text", True)
-    result = subprocess.run([name, *map(str, arguments)], capture_output=True, timeout=PATIENCE * 2, **options)
+    result = subprocess.run(
+        [name, *map(str, arguments)], capture_output=True, timeout=PATIENCE * 2, **options
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -41,6 +43,7 @@ class Stacks(dict):
 
     def under(self, *names):
         """The weight of the stacks that have these functions, in this order."""
+
         def has_all(stack):
             rest = iter(stack)
             return all(name in rest for name in names)
@@ -69,7 +72,9 @@ def assert_stacks_split(stacks):
 
 def assert_report_split(report):
     """Both pprofs end a line with the cumulative share and the function."""
-    shares = {name: float(share) for share, name in re.findall(r"([\d.]+)% +(\S+)$", report, re.MULTILINE)}
+    shares = {
+        name: float(share) for share, name in re.findall(r"([\d.]+)% +(\S+)$", report, re.MULTILINE)
+    }
     assert_split(shares.get("heavy"), shares.get("light"))
 
 

@@ -12,8 +12,17 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from support import HPTOP, MIB, hptop, needs_root, refusal, wait_until
-from support.profiles import (SPLIT, STACKS, Stacks, assert_report_split, assert_stacks_split, folded, go_pprof,
-                              needs_sampling, tool)
+from support.profiles import (
+    SPLIT,
+    STACKS,
+    Stacks,
+    assert_report_split,
+    assert_stacks_split,
+    folded,
+    go_pprof,
+    needs_sampling,
+    tool,
+)
 
 pytestmark = needs_sampling
 SVG = "{http://www.w3.org/2000/svg}"
@@ -23,7 +32,9 @@ def test_pprof_reads_the_split_after_the_binary_is_gone(tmp_path):
     binary, output = shutil.copy(SPLIT, tmp_path), tmp_path / "cpu.pb.gz"
     hptop("profile", "-F", 1000, "-o", output, "--", binary, 0.5)
     os.unlink(binary)
-    assert output.read_bytes().startswith(b"\x1f\x8b") and stat.S_IMODE(output.stat().st_mode) == 0o600
+    assert (
+        output.read_bytes().startswith(b"\x1f\x8b") and stat.S_IMODE(output.stat().st_mode) == 0o600
+    )
     assert_report_split(go_pprof("-top", output))
     raw = go_pprof("-raw", output)
     build_id = re.search(r"Build ID: (\w+)", tool("readelf", "-n", SPLIT))[1]
@@ -42,22 +53,41 @@ def test_both_pprofs_read_the_split_in_the_gperftools_format(tmp_path):
 
 def test_text_has_self_total_and_callers_and_the_status_is_the_commands():
     text = hptop("profile", "--", "sh", "-c", f"{SPLIT} 0.3; exit 7", status=7).stdout
-    assert re.search(r"^cpu: \d+ms in \d+ samples over \S+, 0 lost, \d incomplete stacks$", text, re.MULTILINE)
-    own, total = map(float, re.search(r"([\d.]+) +\S+ +([\d.]+) +heavy$", text, re.MULTILINE).groups())
+    assert re.search(
+        r"^cpu: \d+ms in \d+ samples over \S+, 0 lost, \d incomplete stacks$", text, re.MULTILINE
+    )
+    own, total = map(
+        float, re.search(r"([\d.]+) +\S+ +([\d.]+) +heavy$", text, re.MULTILINE).groups()
+    )
     assert own < 3 and total == pytest.approx(75, abs=5)
     assert re.search(r"^Callers of churn\n.*\n.* work$", text, re.MULTILINE)
 
 
 def test_the_weight_is_the_cpu_time_and_processes_stay_apart():
     stacks = folded("--", "sh", "-c", f"{SPLIT} 0.2 & {SPLIT} 0.1; wait")
-    seconds = sorted(stacks.under(name) / 1e9 for name in {stack[0] for stack in stacks} if name.startswith("split-"))
+    seconds = sorted(
+        stacks.under(name) / 1e9
+        for name in {stack[0] for stack in stacks}
+        if name.startswith("split-")
+    )
     # The sampling clock also runs while a hypervisor has taken the CPU away.
     assert len(seconds) == 2 and 0.08 < seconds[0] < 0.16 and 0.17 < seconds[1] < 0.32
-    assert folded("--by-name", "--", "sh", "-c", f"{SPLIT} 0.05 & {SPLIT} 0.05; wait").share("split") > 80
+    assert (
+        folded("--by-name", "--", "sh", "-c", f"{SPLIT} 0.05 & {SPLIT} 0.05; wait").share("split")
+        > 80
+    )
 
 
 def test_gperftools_gets_a_file_for_each_process(tmp_path):
-    hptop("profile", "-o", tmp_path / "cpu.prof", "--", "sh", "-c", f"{STACKS} signal & {SPLIT} 0.05; wait")
+    hptop(
+        "profile",
+        "-o",
+        tmp_path / "cpu.prof",
+        "--",
+        "sh",
+        "-c",
+        f"{STACKS} signal & {SPLIT} 0.05; wait",
+    )
     assert b"/stacks\n" in (tmp_path / "cpu.prof").read_bytes()
     holding_split = [path.name for path in tmp_path.iterdir() if b"/split\n" in path.read_bytes()]
     assert len(holding_split) == 1 and re.fullmatch(r"cpu\.prof\.[\d.]+", holding_split[0])
@@ -83,15 +113,28 @@ def test_a_cgroup_has_its_own_processes_only(make_cgroup, workload):
 def test_an_ordinary_user_gets_user_frames_and_is_told():
     if int(open("/proc/sys/kernel/perf_event_paranoid").read()) != 2:
         pytest.skip("needs kernel.perf_event_paranoid at 2")
-    stacks = folded("--", "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done", unprivileged=True, cwd="/")
-    assert stacks.share("__libc_start_main") > 80 and "time in the kernel is left out" in stacks.stderr
-    assert "CAP_PERFMON" in refusal("profile", "--weight", "offcpu", "--", "true", status=1, unprivileged=True)
+    stacks = folded(
+        "--",
+        "sh",
+        "-c",
+        "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done",
+        unprivileged=True,
+        cwd="/",
+    )
+    assert (
+        stacks.share("__libc_start_main") > 80 and "time in the kernel is left out" in stacks.stderr
+    )
+    assert "CAP_PERFMON" in refusal(
+        "profile", "--weight", "offcpu", "--", "true", status=1, unprivileged=True
+    )
 
 
 @needs_root
 def test_offcpu_weighs_sleep_and_not_work():
     stacks = folded("--weight", "offcpu", "--", STACKS, "nap")
-    long, short = map(float, re.search(r"^([\d.]+) ([\d.]+)$", stacks.stdout, re.MULTILINE).groups())
+    long, short = map(
+        float, re.search(r"^([\d.]+) ([\d.]+)$", stacks.stdout, re.MULTILINE).groups()
+    )
     assert 0.29 < stacks.under("long_nap", "schedule") / 1e9 <= long
     assert 0.09 < stacks.under("short_nap", "schedule") / 1e9 <= short
     assert stacks.under("spin") == 0
@@ -115,7 +158,13 @@ def test_mem_weighs_the_pages_still_held():
 @needs_root
 def test_heap_weighs_net_growth():
     stacks = folded("--weight", "heap", "--", STACKS, "heap")
-    wanted = {"keep": MIB, "keep_half": MIB // 2, "give_back": 0, "move_break": 2 * MIB, "enlarge": 4 * MIB}
+    wanted = {
+        "keep": MIB,
+        "keep_half": MIB // 2,
+        "give_back": 0,
+        "move_break": 2 * MIB,
+        "enlarge": 4 * MIB,
+    }
     assert {name: stacks.under(name) for name in wanted} == wanted
 
 
@@ -144,8 +193,12 @@ def test_a_tracepoint_weighs_hits():
 def test_lost_events_are_counted():
     # With the profiler stopped, its buffer has to overflow.
     script = f"kill -STOP $PPID; {STACKS} ask 2000; kill -CONT $PPID"
-    stacks = folded("--weight", "raw_syscalls:sys_enter", "--buffer", "128K", "--", "sh", "-c", script)
-    assert 2000 <= int(re.search(r"(\d+) events were lost", stacks.stderr)[1]) + stacks.under() < 2300
+    stacks = folded(
+        "--weight", "raw_syscalls:sys_enter", "--buffer", "128K", "--", "sh", "-c", script
+    )
+    assert (
+        2000 <= int(re.search(r"(\d+) events were lost", stacks.stderr)[1]) + stacks.under() < 2300
+    )
 
 
 def test_names_stay_text_and_stack_memory_stays_out(tmp_path):
@@ -153,59 +206,92 @@ def test_names_stay_text_and_stack_memory_stays_out(tmp_path):
     environment = {"SECRET": "swordfish" * 20}
     for name in "out.svg", "out.folded", "out.txt", "out.prof":
         hptop("profile", "-o", tmp_path / name, "--", binary, 0.05, env=environment)
-        assert b"swordfish" not in (tmp_path / name).read_bytes() and b"\x1b[2J" not in (tmp_path / name).read_bytes()
-    assert all(stack[0].startswith("<a>:&\\x1b[2J\\x0a]]>-") for stack in Stacks((tmp_path / "out.folded").read_text()))
+        assert (
+            b"swordfish" not in (tmp_path / name).read_bytes()
+            and b"\x1b[2J" not in (tmp_path / name).read_bytes()
+        )
+    assert all(
+        stack[0].startswith("<a>:&\\x1b[2J\\x0a]]>-")
+        for stack in Stacks((tmp_path / "out.folded").read_text())
+    )
     frames = ElementTree.parse(tmp_path / "out.svg").findall(f"{SVG}g/{SVG}g")
     assert frames[1].get("data-name").startswith("<a>;&\\x1b[2J\\x0a]]>-")
 
 
 def test_svg_frames_are_as_wide_as_their_weights(tmp_path):
     hptop("profile", "-F", 1000, "-o", tmp_path / "cpu.svg", "--", SPLIT, 0.3)
-    boxes = {frame.get("data-name"): {key: float(frame.find(f"{SVG}rect").get(key)) for key in ("x", "y", "width")}
-             for frame in ElementTree.parse(tmp_path / "cpu.svg").findall(f"{SVG}g/{SVG}g")}
+    boxes = {
+        frame.get("data-name"): {
+            key: float(frame.find(f"{SVG}rect").get(key)) for key in ("x", "y", "width")
+        }
+        for frame in ElementTree.parse(tmp_path / "cpu.svg").findall(f"{SVG}g/{SVG}g")
+    }
     heavy, light = boxes["heavy"], boxes["light"]
     assert heavy["width"] / boxes["all"]["width"] == pytest.approx(0.75, abs=0.04)
-    assert heavy["y"] == light["y"] < boxes["main"]["y"] and heavy["x"] + heavy["width"] <= light["x"] + 0.02
+    assert (
+        heavy["y"] == light["y"] > boxes["main"]["y"]
+        and heavy["x"] + heavy["width"] <= light["x"] + 0.02
+    )
 
 
-@pytest.mark.parametrize("variable, first_line, start", [
-    ("PPROF_PATH", "", "1f8b"), ("PPROF_PATH", "# perl", "0000"), ("BROWSER", "", "3c3f")])
+@pytest.mark.parametrize(
+    "variable, first_line, start",
+    [("PPROF_PATH", "", "1f8b"), ("PPROF_PATH", "# perl", "0000"), ("BROWSER", "", "3c3f")],
+)
 def test_web_hands_each_viewer_its_format(tmp_path, variable, first_line, start):
     viewer = tmp_path / "viewer"
-    viewer.write_text(f"#!{sys.executable}\n{first_line}\nimport json, sys\n"
-                      "print(json.dumps([sys.argv[-1], open(sys.argv[-1], 'rb').read(2).hex()]))\n")
+    viewer.write_text(
+        f"#!{sys.executable}\n{first_line}\nimport json, sys\n"
+        "print(json.dumps([sys.argv[-1], open(sys.argv[-1], 'rb').read(2).hex()]))\n"
+    )
     viewer.chmod(0o755)
-    result = hptop("profile", "--web", "--", SPLIT, 0.02, env={variable: str(viewer), "TMPDIR": str(tmp_path)})
+    result = hptop(
+        "profile", "--web", "--", SPLIT, 0.02, env={variable: str(viewer), "TMPDIR": str(tmp_path)}
+    )
     path, found = json.loads(result.stdout.splitlines()[-1])
     assert found == start and os.path.exists(path) == (variable == "BROWSER")
 
 
 def test_a_profile_that_cannot_be_shown_is_kept(tmp_path):
-    result = hptop("profile", "--web", "--", SPLIT, 0.02, status=1,
-                   env={"PPROF_PATH": str(tmp_path / "absent"), "TMPDIR": str(tmp_path)})
+    result = hptop(
+        "profile",
+        "--web",
+        "--",
+        SPLIT,
+        0.02,
+        status=1,
+        env={"PPROF_PATH": str(tmp_path / "absent"), "TMPDIR": str(tmp_path)},
+    )
     assert os.path.getsize(re.search(r"cannot run .*; the profile is in (\S+)", result.stderr)[1])
 
 
-@pytest.mark.parametrize("arguments, cause", [
-    ([], "nothing to measure"),
-    (["--weight", "ofcpu", "--", "true"], "'offcpu'"),
-    (["--weight", "heap", "-F", "9", "--", "true"], "--frequency is for --weight cpu"),
-    (["-F", "0", "--", "true"], "--frequency"),
-    (["--call-graph", "lbr", "--", "true"], "dwarf or fp"),
-    (["--stack-size", "1M", "--", "true"], "64K"),
-    (["--format", "gperftools", "--", "true"], "-o FILE"),
-    (["-i", "perf.data", "-a"], "-i converts"),
-    (["-i", HPTOP, "-o", HPTOP], "overwrite"),
-])
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ([], "nothing to measure"),
+        (["--weight", "ofcpu", "--", "true"], "'offcpu'"),
+        (["--weight", "heap", "-F", "9", "--", "true"], "--frequency is for --weight cpu"),
+        (["-F", "0", "--", "true"], "--frequency"),
+        (["--call-graph", "lbr", "--", "true"], "dwarf or fp"),
+        (["--stack-size", "1M", "--", "true"], "64K"),
+        (["--format", "gperftools", "--", "true"], "-o FILE"),
+        (["-i", "perf.data", "-a"], "-i converts"),
+        (["-i", HPTOP, "-o", HPTOP], "overwrite"),
+    ],
+)
 def test_wrong_usage(arguments, cause):
     assert cause in refusal("profile", *arguments)
 
 
 def test_a_failure_comes_before_the_work_and_spares_the_old_file(tmp_path):
-    assert "cannot write" in refusal("profile", "-o", tmp_path / "no" / "x", "--", "touch", tmp_path / "ran", status=1)
+    assert "cannot write" in refusal(
+        "profile", "-o", tmp_path / "no" / "x", "--", "touch", tmp_path / "ran", status=1
+    )
     assert not (tmp_path / "ran").exists()
     (tmp_path / "old.svg").write_text("kept")
-    assert "cannot run" in refusal("profile", "-o", tmp_path / "old.svg", "--", tmp_path / "absent", status=127)
+    assert "cannot run" in refusal(
+        "profile", "-o", tmp_path / "old.svg", "--", tmp_path / "absent", status=127
+    )
     assert (tmp_path / "old.svg").read_text() == "kept"
 
 
@@ -243,8 +329,21 @@ def test_the_screen_zooms_searches_lists_and_saves(workload, screen, tmp_path):
 def test_the_split_inside_a_container(start_container, tmp_path):
     """The binary exists only in the container, which is gone before the profile is read."""
     box = start_container("profiled", "sleep", 600, files=[SPLIT])
-    hptop("profile", "-G", box.path, "-F", 199, "-o", tmp_path / "cpu.pb.gz", "--",
-          "runc", "exec", box.name, "/app/split", 2)
+    hptop(
+        "profile",
+        "-G",
+        box.path,
+        "-F",
+        199,
+        "-o",
+        tmp_path / "cpu.pb.gz",
+        "--",
+        "runc",
+        "exec",
+        box.name,
+        "/app/split",
+        2,
+    )
     box.stop()
     focus = ["-tagfocus", "comm=split", "-relative_percentages", "-focus", "^main$"]
     assert_report_split(go_pprof("-top", *focus, tmp_path / "cpu.pb.gz"))
@@ -254,7 +353,11 @@ def test_the_split_inside_a_container(start_container, tmp_path):
 def test_the_whole_machine(workload):
     process = workload("split", 600)
     stacks = folded("-a", "-F", 49, "-t", 1)
-    assert stacks.under(f"split-{process.pid}", "main", "work") > 0.8 * stacks.under(f"split-{process.pid}") > 0
+    assert (
+        stacks.under(f"split-{process.pid}", "main", "work")
+        > 0.8 * stacks.under(f"split-{process.pid}")
+        > 0
+    )
 
 
 @pytest.mark.guest("v2")

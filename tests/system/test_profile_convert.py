@@ -7,8 +7,17 @@ import shutil
 import pytest
 
 from support import hptop, needs_root, refusal
-from support.profiles import (SPLIT, STACKS, Stacks, assert_report_split, assert_stacks_split, folded, go_pprof,
-                              needs_sampling, tool)
+from support.profiles import (
+    SPLIT,
+    STACKS,
+    Stacks,
+    assert_report_split,
+    assert_stacks_split,
+    folded,
+    go_pprof,
+    needs_sampling,
+    tool,
+)
 
 pytestmark = needs_sampling
 
@@ -39,16 +48,45 @@ def test_the_total_is_that_of_perf_script(recorded):
 
 
 def test_a_compressed_stream_through_a_pipe():
-    data = record("-", "-z", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf", "--",
-                  "sh", "-c", f"exec {SPLIT} 0.4 >/dev/null", text=False)
-    assert_stacks_split(Stacks(hptop("profile", "-i", "-", "--format", "folded", input=data, text=False).stdout.decode()))
+    data = record(
+        "-",
+        "-z",
+        "-e",
+        "cpu-clock",
+        "-F",
+        1000,
+        "--call-graph",
+        "dwarf",
+        "--",
+        "sh",
+        "-c",
+        f"exec {SPLIT} 0.4 >/dev/null",
+        text=False,
+    )
+    assert_stacks_split(
+        Stacks(
+            hptop(
+                "profile", "-i", "-", "--format", "folded", input=data, text=False
+            ).stdout.decode()
+        )
+    )
 
 
 @needs_root
 def test_one_of_several_events_with_kernel_names_and_processes_apart(tmp_path):
     path = tmp_path / "perf.data"
-    record(path, "-g", "-e", "cpu-clock", "-e", "page-faults/period=1/", "--",
-           "sh", "-c", f"{STACKS} ask 200000 & {STACKS} ask 200000; wait")
+    record(
+        path,
+        "-g",
+        "-e",
+        "cpu-clock",
+        "-e",
+        "page-faults/period=1/",
+        "--",
+        "sh",
+        "-c",
+        f"{STACKS} ask 200000 & {STACKS} ask 200000; wait",
+    )
     stacks = folded("-i", path)
     assert "page-faults/period=1/ are left out" in stacks.stderr
     assert len({stack[0] for stack in stacks if stack[0].startswith("stacks-")}) == 2
@@ -69,7 +107,10 @@ def test_a_replaced_binary_is_not_trusted_and_symfs_finds_the_old_one(tmp_path):
     environment = {**os.environ, "HOME": str(tmp_path)}
     stacks = folded("-i", path, env=environment)
     assert stacks.share("[program]") > 80 and "--symfs" in stacks.stderr
-    assert folded("-i", path, "--symfs", tmp_path / "root", env=environment).share("work", "churn") > 80
+    assert (
+        folded("-i", path, "--symfs", tmp_path / "root", env=environment).share("work", "churn")
+        > 80
+    )
 
 
 def test_truncated_and_foreign_files_are_refused(recorded, tmp_path):
@@ -94,4 +135,6 @@ def test_damage_never_crashes_it(tmp_path):
             damaged[chance.randrange(8, len(data))] = chance.randrange(256)
         path.write_bytes(damaged)
         result = hptop("profile", "-i", path, status=None)
-        assert result.returncode == 0 or (result.returncode in (1, 2) and result.stderr.count("\n") == 1), result.stderr
+        assert result.returncode == 0 or (
+            result.returncode in (1, 2) and result.stderr.count("\n") == 1
+        ), result.stderr

@@ -17,13 +17,18 @@ pytestmark = needs_sampling
 
 
 def test_stacks_go_through_a_signal_handler():
-    assert folded("--", STACKS, "signal").share("_start", "main", "spin_in_handler", "handler", "spin") > 90
+    assert (
+        folded("--", STACKS, "signal").share("_start", "main", "spin_in_handler", "handler", "spin")
+        > 90
+    )
 
 
 def test_a_stack_beyond_the_copy_is_marked_and_counted():
     assert folded("--", STACKS, "deep").share("main", *["recurse"] * 21, "spin") > 90
     stacks = folded("--stack-size", "4K", "--", STACKS, "deep")
-    assert stacks.share("[incomplete]", "recurse", "spin") > 90 and stacks.under("main", "spin") == 0
+    assert (
+        stacks.share("[incomplete]", "recurse", "spin") > 90 and stacks.under("main", "spin") == 0
+    )
     assert int(re.search(r"(\d+) stacks could not be unwound.*--stack-size", stacks.stderr)[1]) > 50
 
 
@@ -41,10 +46,27 @@ def test_libraries_loaded_later_in_turn_and_cpp_names(tmp_path):
         }; }
         extern "C" void run(void (*f)()) { shapes::NAME<int>().turn(f, 1); asm(""); }"""
     for name in "First", "Second":
-        tool("g++", "-O2", "-g", "-shared", "-fPIC", f"-DNAME={name}", "-o", tmp_path / name, "-xc++", "-", input=source)
+        tool(
+            "g++",
+            "-O2",
+            "-g",
+            "-shared",
+            "-fPIC",
+            f"-DNAME={name}",
+            "-o",
+            tmp_path / name,
+            "-xc++",
+            "-",
+            input=source,
+        )
     stacks = folded("--", STACKS, "libraries", f"{tmp_path}/First,{tmp_path}/Second")
     for name in "First", "Second":
-        assert stacks.share("main", "run", f"shapes::{name}<int>::turn", f"shapes::{name}<int>::inner", "spin") > 35
+        assert (
+            stacks.share(
+                "main", "run", f"shapes::{name}<int>::turn", f"shapes::{name}<int>::inner", "spin"
+            )
+            > 35
+        )
 
 
 @pytest.fixture
@@ -123,10 +145,23 @@ def test_a_binary_overwritten_in_place_does_not_lend_its_names(tmp_path):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the generated code is for x86-64")
 @pytest.mark.parametrize("kind", ["own", "link", "fifo", pytest.param("foreign", marks=needs_root)])
 def test_generated_code_is_named_only_from_the_processs_own_plain_file(spawn, tmp_path, kind):
-    profiler = spawn(HPTOP, "profile", "--format", "folded", "--", STACKS, "jit", text=True,
-                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    profiler = spawn(
+        HPTOP,
+        "profile",
+        "--format",
+        "folded",
+        "--",
+        STACKS,
+        "jit",
+        text=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
     pid, start, size = profiler.stdout.readline().split()
-    names, listing = pathlib.Path(f"/tmp/perf-{pid}.map"), f"{start} {size} old\nnonsense\n{start} {size} Lazy:sum a.js\n"
+    names, listing = (
+        pathlib.Path(f"/tmp/perf-{pid}.map"),
+        f"{start} {size} old\nnonsense\n{start} {size} Lazy:sum a.js\n",
+    )
     try:
         if kind == "fifo":
             os.mkfifo(names)
@@ -140,4 +175,6 @@ def test_generated_code_is_named_only_from_the_processs_own_plain_file(spawn, tm
         stacks = Stacks(profiler.communicate("\n", timeout=PATIENCE)[0])
     finally:
         names.unlink()
-    assert stacks.share("main", "generate", "Lazy:sum a.js" if kind == "own" else "[jit]", "spin") > 90
+    assert (
+        stacks.share("main", "generate", "Lazy:sum a.js" if kind == "own" else "[jit]", "spin") > 90
+    )
