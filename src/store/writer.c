@@ -22,7 +22,7 @@ struct writer {
     /* The chunk under way. */
     int64_t source; /* where it starts on the tape, or NO_CHUNK */
     int64_t size;
-    uint64_t first_sequence;
+    uint64_t first_sequence, next_sequence;
     struct record last_frame;
     struct summary summary;
 };
@@ -151,7 +151,7 @@ static bool copy_record(struct writer *writer, const struct record *record, stru
         if (!end_chunk(writer, error) || !rotate_if_due(writer, record->wall, error))
             return false;
         writer->source = record->position;
-        writer->first_sequence = record->sequence;
+        writer->first_sequence = writer->next_sequence = record->sequence;
     }
     if (record->type >= RECORD_OPTIONAL && writer->source == NO_CHUNK &&
         !rotate_if_due(writer, record->wall, error))
@@ -159,14 +159,12 @@ static bool copy_record(struct writer *writer, const struct record *record, stru
     if (record->type != RECORD_FRAME)
         return emit(writer, *record, &writer->payload, error);
     /* Without its key and the frame before it, a frame cannot be decoded. */
-    if (record_chunk(record) != writer->source)
+    if (record_chunk(record) != writer->source || record->sequence != writer->next_sequence)
         return true;
-    if (record->sequence != writer->first_sequence &&
-        record->sequence != writer->last_frame.sequence + 1)
-        return end_chunk(writer, error);
     if (!emit(writer, *record, &writer->payload, error))
         return false;
     writer->last_frame = *record;
+    writer->next_sequence++;
     writer->totals.frames++;
     return !writer->dropped || note_gap(writer, error);
 }
