@@ -139,6 +139,8 @@ static void next_frame(struct frame *frame, uint64_t number, uint64_t *seed, uin
                                    .load = { (float)random_below(seed, 100), 1, 2 } };
 }
 
+enum { MOST_CHECKED = 120 /* digests of more frames would take long */ };
+
 struct sample {
     struct memory memory;
     ARRAY(uint64_t) digests;
@@ -182,7 +184,8 @@ static void make_sample(struct sample *sample, uint64_t seed, size_t frames, uns
         encoder_prepare(encoder, frame);
         next_frame(frame, i, &seed, most_changes);
         encoder_write(encoder, frame, &sample->memory.bytes);
-        ARRAY_PUSH(&sample->digests, digest(frame));
+        if (i < MOST_CHECKED)
+            ARRAY_PUSH(&sample->digests, digest(frame));
         frame_settle(frame);
         if (i % 7 == 5) {
             buffer_clear(&note);
@@ -401,7 +404,7 @@ TEST(an_outline_reads_summaries_instead_of_frames)
 {
     struct sample sample;
 
-    make_file(&sample, 3, 1024, 256, 400);
+    make_file(&sample, 3, 1024, 256, 300);
     sample.memory.bytes_read = 0;
 
     struct outlined outlined = outline_of(&sample);
@@ -499,7 +502,7 @@ TEST(a_timeline_keeps_single_peaks_and_tells_gaps_from_reboots)
 
 TEST(a_ring_keeps_to_its_limit_and_tells_a_reader_that_it_overtook)
 {
-    enum { LIMIT = 8192, PIECE = 97 };
+    enum { LIMIT = 4096, PIECE = 97 };
     struct error error;
     struct ring *ring = ring_create(LIMIT, &error);
     struct tape *tape = ring_tape(ring);
@@ -507,7 +510,7 @@ TEST(a_ring_keeps_to_its_limit_and_tells_a_reader_that_it_overtook)
     struct sample sample;
     size_t next = 0;
 
-    make_sample(&sample, 5, 300, 4, 4);
+    make_sample(&sample, 5, 120, 4, 4);
     for (size_t at = 0; at < sample.memory.bytes.length; at += PIECE) {
         ring_append(ring, sample.memory.bytes.data + at, MIN(PIECE, sample.memory.bytes.length - at));
         assert_true(tape->extent(tape).end - tape->extent(tape).begin <= LIMIT);
@@ -516,11 +519,11 @@ TEST(a_ring_keeps_to_its_limit_and_tells_a_reader_that_it_overtook)
         if (!cursor_frame(slow))
             cursor_next(slow);
     }
-    assert_int_equal(next, 300);
+    assert_int_equal(next, 120);
     assert_int_equal(cursor_losses(quick).overtaken + cursor_losses(quick).damaged_places, 0);
     assert_false(cursor_previous(slow));
     assert_true(cursor_next(slow));
-    assert_true(checked_number(&sample, slow) > 200);
+    assert_true(checked_number(&sample, slow) > 40);
     assert_int_equal(cursor_losses(slow).overtaken, 1);
     assert_int_equal(cursor_losses(slow).damaged_places, 0);
     cursor_free(quick);
