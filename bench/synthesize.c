@@ -30,7 +30,9 @@ enum role { COMPACTOR = 1, BACKUP, INDEXER, ROLES };
 enum counter { CPU, CPU_WAIT, CPU_USER, SLEEPS, FAULTS, WRITTEN, COUNTERS };
 
 static const char *const role_names[] = { "leaky", "compactor", "backup", "indexer" };
-static const char *const counter_names[] = { "cpu", "cpu_wait", "cpu_user", "switches_voluntary", "faults_minor", "io_write" };
+static const char *const counter_names[] = { "cpu",          "cpu_wait",
+                                             "cpu_user",     "switches_voluntary",
+                                             "faults_minor", "io_write" };
 static const char *const services[SERVICES] = { "/db.service", "/web.service", "/batch.service" };
 
 struct machine {
@@ -58,7 +60,8 @@ static void grow_column(struct table *table, uint32_t row, int column, double am
 {
     if (column != NO_COLUMN && amount > 0)
         cell_store(table, row, column,
-                   cell_number(table, row, column, 0) + llround(amount / table_metric(table, column)->scale),
+                   cell_number(table, row, column, 0) +
+                       llround(amount / table_metric(table, column)->scale),
                    table->frame->stamp.interval);
 }
 
@@ -95,7 +98,8 @@ static void add_process(struct table *processes, int64_t number)
 {
     int64_t pid = FIRST_PID + number * THREADS_EACH;
     uint32_t row = add_row(processes, pid, NO_ROW);
-    char *command = format_text("/usr/bin/%s --shard %lld", number ? "server" : "leaky", (long long)number);
+    char *command =
+        format_text("/usr/bin/%s --shard %lld", number ? "server" : "leaky", (long long)number);
 
     set(processes, row, "pid", (double)pid);
     set(processes, row, "ppid", 1);
@@ -128,7 +132,8 @@ static void boot(struct machine *machine)
     set_text(&tables[ENTITY_DISK], add_row(&tables[ENTITY_DISK], 0, NO_ROW), "disk", "vda");
     set_text(&tables[ENTITY_CGROUP], add_row(&tables[ENTITY_CGROUP], 0, NO_ROW), "cgroup", "/");
     for (int i = 0; i < SERVICES; i++)
-        set_text(&tables[ENTITY_CGROUP], add_row(&tables[ENTITY_CGROUP], i + 1, 0), "cgroup", services[i]);
+        set_text(&tables[ENTITY_CGROUP], add_row(&tables[ENTITY_CGROUP], i + 1, 0), "cgroup",
+                 services[i]);
     for (int64_t i = 0; i < machine->threads; i++) {
         if (i % THREADS_EACH == 0)
             add_process(&tables[ENTITY_PROCESS], i / THREADS_EACH);
@@ -137,7 +142,10 @@ static void boot(struct machine *machine)
         set(threads, row, "tid", (double)(FIRST_PID + i));
         set(threads, row, "age", 1);
         set(threads, row, "nice", 0);
-        set_text(threads, row, "comm", i < ROLES ? role_names[i] : i % THREADS_EACH ? "worker" : "server");
+        set_text(threads, row, "comm",
+                 i < ROLES          ? role_names[i]
+                 : i % THREADS_EACH ? "worker"
+                                    : "server");
         set_text(threads, row, "state", "S");
     }
 }
@@ -156,14 +164,21 @@ static struct work work_of(struct machine *machine, int64_t thread)
         return (struct work){ 0.05, 200 * MIB };
     if (thread == INDEXER && is_at(machine, 0.8, burst))
         return (struct work){ 0.8, 0 };
-    return (struct work){ random_share(machine) < 0.1 ? random_share(machine) * MIN(4 / (double)machine->threads, 0.02) : 0, 0 };
+    return (struct work){ random_share(machine) < 0.1
+                              ? random_share(machine) * MIN(4 / (double)machine->threads, 0.02)
+                              : 0,
+                          0 };
 }
 
 static void run_thread(struct machine *machine, uint32_t row, struct work work)
 {
     const double amounts[COUNTERS] = {
-        [CPU] = work.cpu, [CPU_WAIT] = work.cpu * random_share(machine) / 10, [CPU_USER] = work.cpu,
-        [SLEEPS] = 1 + 50 * random_share(machine), [FAULTS] = 10 * random_share(machine), [WRITTEN] = work.written,
+        [CPU] = work.cpu,
+        [CPU_WAIT] = work.cpu * random_share(machine) / 10,
+        [CPU_USER] = work.cpu,
+        [SLEEPS] = 1 + 50 * random_share(machine),
+        [FAULTS] = 10 * random_share(machine),
+        [WRITTEN] = work.written,
     };
 
     for (int i = 0; i < COUNTERS; i++)
@@ -182,10 +197,12 @@ static void run_second(struct machine *machine)
     struct stamp *stamp = &machine->frame->stamp;
     struct work all = { 0 }, by_service[SERVICES] = { 0 };
     int process_cpu = table_column(&tables[ENTITY_PROCESS], "cpu");
-    double seconds = clock_seconds(stamp->interval), leaked = 4.0 * GIB * (double)machine->now / (double)machine->samples;
+    double seconds = clock_seconds(stamp->interval),
+           leaked = 4.0 * GIB * (double)machine->now / (double)machine->samples;
 
     for (uint32_t row = 0; row < machine->threads; row++) {
-        struct work work = work_of(machine, row), *service = &by_service[row / THREADS_EACH % SERVICES];
+        struct work work = work_of(machine, row),
+                    *service = &by_service[row / THREADS_EACH % SERVICES];
 
         if (work.cpu == 0)
             continue;
@@ -215,8 +232,10 @@ static void take_sample(struct machine *machine, struct encoder *encoder, struct
     bool gap = is_at(machine, 0.4, 1);
 
     if (!machine->now || is_at(machine, 0.9, 1)) {
-        *stamp = (struct stamp){ .wall = machine->now ? stamp->wall + 2 * MINUTE : START, .boot = MINUTE,
-                                 .flags = STAMP_START, .load = { NAN, NAN, NAN } };
+        *stamp = (struct stamp){ .wall = machine->now ? stamp->wall + 2 * MINUTE : START,
+                                 .boot = MINUTE,
+                                 .flags = STAMP_START,
+                                 .load = { NAN, NAN, NAN } };
         boot(machine);
         frame_settle(frame);
         encoder_cut(encoder);

@@ -1,6 +1,7 @@
 /*
- * The reader of recordings. Checksums and compression would stop nearly every mutation, so the input
- * is tried three ways: as it is, with its checksums mended, and as what a key and a frame hold.
+ * The reader of recordings. Checksums and compression would stop nearly every mutation, so the
+ * input is tried three ways: as it is, with its checksums mended, and as what a key and a frame
+ * hold.
  */
 #include <string.h>
 
@@ -21,7 +22,9 @@ static void evaluate_all(const struct frame *frame)
     struct error error;
 
     for (int view = 0; view < VIEW_COUNT; view++) {
-        const struct query_request request = { .view = &views[view], .all_columns = true, .tree = true };
+        const struct query_request request = { .view = &views[view],
+                                               .all_columns = true,
+                                               .tree = true };
 
         if (!query_configure(query, &request, &frame->schema, &error))
             continue;
@@ -66,7 +69,8 @@ static void read_mended(struct bytes in)
     struct buffer tape = { 0 };
 
     while (in.left >= RECORD_HEADER_SIZE) {
-        struct bytes header = take_bytes(&in, RECORD_HEADER_SIZE), field = bytes_of(header.next + LENGTH_AT, 4);
+        struct bytes header = take_bytes(&in, RECORD_HEADER_SIZE),
+                     field = bytes_of(header.next + LENGTH_AT, 4);
         uint64_t length = take_fixed(&field, 4);
         struct bytes payload = take_bytes(&in, MIN(length, in.left));
         size_t start = tape.length;

@@ -47,15 +47,24 @@ static uint64_t digest_row(const struct table *table, uint32_t row)
     uint64_t hash = hash_bytes(table->entity, &table->keys[row], sizeof(struct key));
 
     if (table_owner(table, row) != NO_ROW)
-        hash = hash_bytes(hash, &table->frame->tables[entity_owner(table->entity)].keys[table_owner(table, row)], sizeof(struct key));
-    for (int column = 0; (size_t)column < table->frame->schema.metrics[table->entity].count; column++) {
+        hash = hash_bytes(
+            hash, &table->frame->tables[entity_owner(table->entity)].keys[table_owner(table, row)],
+            sizeof(struct key));
+    for (int column = 0; (size_t)column < table->frame->schema.metrics[table->entity].count;
+         column++) {
         const struct metric *metric = table_metric(table, column);
         const char *text = cell_text(table, row, column);
-        struct growth growth = metric->kind == COUNTER ? cell_growth(table, row, column) : (struct growth){ 0 };
-        const int64_t facts[] = { cell_state(table, row, column), cell_number(table, row, column, 0),
-                                  growth.state, growth.amount, growth.span, metric->kind };
+        struct growth growth =
+            metric->kind == COUNTER ? cell_growth(table, row, column) : (struct growth){ 0 };
+        const int64_t facts[] = { cell_state(table, row, column),
+                                  cell_number(table, row, column, 0),
+                                  growth.state,
+                                  growth.amount,
+                                  growth.span,
+                                  metric->kind };
 
-        hash = hash_bytes(hash_bytes(hash, facts, sizeof facts), metric->name, strlen(metric->name));
+        hash =
+            hash_bytes(hash_bytes(hash, facts, sizeof facts), metric->name, strlen(metric->name));
         hash = text ? hash_bytes(hash, text, strlen(text)) : hash;
     }
     return hash;
@@ -73,7 +82,8 @@ static uint64_t digest_table(const struct table *table)
 static uint64_t digest(const struct frame *frame)
 {
     const struct stamp *stamp = &frame->stamp;
-    const int64_t facts[] = { (int64_t)stamp->sequence, stamp->wall, stamp->boot, stamp->interval, stamp->flags };
+    const int64_t facts[] = { (int64_t)stamp->sequence, stamp->wall, stamp->boot, stamp->interval,
+                              stamp->flags };
     uint64_t sum = hash_bytes(hash_bytes(0, facts, sizeof facts), stamp->load, sizeof stamp->load);
 
     for (int entity = 0; entity < ENTITY_COUNT; entity++)
@@ -83,7 +93,12 @@ static uint64_t digest(const struct frame *frame)
 
 static int64_t random_number(uint64_t *seed, int64_t old)
 {
-    const int64_t choices[] = { 0, -1, INT64_MIN, INT64_MAX, old, (int64_t)random_next(seed),
+    const int64_t choices[] = { 0,
+                                -1,
+                                INT64_MIN,
+                                INT64_MAX,
+                                old,
+                                (int64_t)random_next(seed),
                                 (int64_t)((uint64_t)old + random_below(seed, 300)) };
     uint64_t choice = random_below(seed, 12);
 
@@ -105,7 +120,8 @@ static void change_cell(struct table *table, uint32_t row, int column, uint64_t 
 
 static void change_something(struct frame *frame, uint64_t *seed)
 {
-    enum entity entity = ENTITY_CPU + random_below(seed, ENTITY_THREAD), owning = entity_owner(entity);
+    enum entity entity = ENTITY_CPU + random_below(seed, ENTITY_THREAD),
+                owning = entity_owner(entity);
     struct table *table = &frame->tables[entity];
     size_t metrics = frame->schema.metrics[entity].count;
     uint64_t choice = random_below(seed, 100);
@@ -115,15 +131,18 @@ static void change_something(struct frame *frame, uint64_t *seed)
         char name[24];
 
         snprintf(name, sizeof name, "metric%zu", metrics);
-        schema_add(&frame->schema, entity, &(struct metric){ .name = name, .kind = random_below(seed, DERIVED) });
+        schema_add(&frame->schema, entity,
+                   &(struct metric){ .name = name, .kind = random_below(seed, DERIVED) });
     } else if (choice < 8) {
         table_remove(table, row);
     } else if (choice < 30) {
-        uint32_t owner = owning == ENTITY_NONE ? NO_ROW : random_below(seed, frame->tables[owning].end + 1);
+        uint32_t owner =
+            owning == ENTITY_NONE ? NO_ROW : random_below(seed, frame->tables[owning].end + 1);
 
         if (entity == ENTITY_CGROUP && (!table_has(table, owner) || choice % 2))
             owner = NO_ROW;
-        table_add(table, KEY(random_number(seed, 0), random_below(seed, 2)), owner, choice % 3 ? ROW_ADDED : ROW_NEWBORN);
+        table_add(table, KEY(random_number(seed, 0), random_below(seed, 2)), owner,
+                  choice % 3 ? ROW_ADDED : ROW_NEWBORN);
     } else {
         change_cell(table, row, (int)random_below(seed, metrics), seed);
     }
@@ -134,8 +153,10 @@ static void next_frame(struct frame *frame, uint64_t number, uint64_t *seed, uin
     for (uint64_t changes = random_below(seed, most_changes + 1); changes--;)
         change_something(frame, seed);
     /* Every other pair of frames has one timestamp. */
-    frame->stamp = (struct stamp){ .sequence = number, .wall = DAY + (int64_t)(number - (number % 4 == 3)) * SECOND,
-                                   .boot = (int64_t)(number + 1) * SECOND, .interval = SECOND,
+    frame->stamp = (struct stamp){ .sequence = number,
+                                   .wall = DAY + (int64_t)(number - (number % 4 == 3)) * SECOND,
+                                   .boot = (int64_t)(number + 1) * SECOND,
+                                   .interval = SECOND,
                                    .load = { (float)random_below(seed, 100), 1, 2 } };
 }
 
@@ -173,7 +194,8 @@ static void list_frames(struct sample *sample)
             ARRAY_PUSH(&sample->frames, record);
 }
 
-static void make_sample(struct sample *sample, uint64_t seed, size_t frames, unsigned chunk, uint64_t most_changes)
+static void make_sample(struct sample *sample, uint64_t seed, size_t frames, unsigned chunk,
+                        uint64_t most_changes)
 {
     struct encoder *encoder = encoder_create((struct chunk_limits){ .frames = chunk });
     struct frame *frame = frame_create();
@@ -199,7 +221,8 @@ static void make_sample(struct sample *sample, uint64_t seed, size_t frames, uns
     list_frames(sample);
 }
 
-static void make_file(struct sample *sample, uint64_t seed, size_t frames, unsigned chunk, uint64_t most_changes)
+static void make_file(struct sample *sample, uint64_t seed, size_t frames, unsigned chunk,
+                      uint64_t most_changes)
 {
     make_sample(sample, seed, frames, chunk, most_changes);
     pass_through_file(&sample->memory);
@@ -225,7 +248,8 @@ static size_t checked_number(const struct sample *sample, const struct cursor *c
 }
 
 /* The frames that can be read, as a bit for each. */
-static uint64_t read_all(const struct sample *sample, struct tape *tape, size_t *count, struct losses *losses)
+static uint64_t read_all(const struct sample *sample, struct tape *tape, size_t *count,
+                         struct losses *losses)
 {
     struct cursor *cursor = cursor_create(tape);
     uint64_t seen = 0;
@@ -245,7 +269,8 @@ TEST(frames_come_back_as_they_were_written)
         size_t count;
 
         make_sample(&sample, seed, 60, 1 + seed % 20, 150);
-        assert_int_equal(read_all(&sample, &sample.memory.tape, &count, &losses), (UINT64_C(1) << 60) - 1);
+        assert_int_equal(read_all(&sample, &sample.memory.tape, &count, &losses),
+                         (UINT64_C(1) << 60) - 1);
         assert_int_equal(count, 60);
         assert_int_equal(losses.damaged_places, 0);
         free_sample(&sample);
@@ -355,7 +380,8 @@ static struct outlined outline_of(struct sample *sample)
 {
     struct outlined outlined = { .sample = sample };
 
-    outline_walk(&sample->memory.tape, TAPE_BEGIN, TAPE_END, &(struct outline_visitor){ &outlined, check_outlined, count_note });
+    outline_walk(&sample->memory.tape, TAPE_BEGIN, TAPE_END,
+                 &(struct outline_visitor){ &outlined, check_outlined, count_note });
     return outlined;
 }
 
@@ -373,7 +399,8 @@ TEST(a_flipped_byte_costs_at_most_its_chunk_and_is_reported)
         while (chunk < 2 && record_chunk(&sample.frames.items[3 * (chunk + 1)]) <= (int64_t)at)
             chunk++;
         *byte = (char)(intact ^ (at % 9 < 8 ? 1 << at % 9 : 0xff));
-        assert_int_equal(read_all(&sample, &sample.memory.tape, &count, &losses) | 7U << 3 * chunk, 0x1ff);
+        assert_int_equal(read_all(&sample, &sample.memory.tape, &count, &losses) | 7U << 3 * chunk,
+                         0x1ff);
         assert_int_equal(losses.damaged_places, 1);
         assert_in_range(outline_of(&sample).frames, 8, 9);
         *byte = intact;
@@ -415,14 +442,19 @@ TEST(an_outline_reads_summaries_instead_of_frames)
 }
 
 /* Frames of nothing but a time and a CPU load. */
-static void add_plain_frames(struct buffer *out, int64_t wall, int64_t boot, size_t count, float (*load)(size_t))
+static void add_plain_frames(struct buffer *out, int64_t wall, int64_t boot, size_t count,
+                             float (*load)(size_t))
 {
     struct encoder *encoder = encoder_create((struct chunk_limits){ .frames = FRAMES_PER_CHUNK });
     struct frame *frame = frame_create();
 
     for (size_t i = 0; i < count; i++) {
-        frame->stamp = (struct stamp){ i, wall + (int64_t)i * SECOND, boot + (int64_t)i * SECOND, i ? SECOND : 0,
-                                       i ? 0 : STAMP_START, { load ? load(i) : 1, NAN, 0 } };
+        frame->stamp = (struct stamp){ i,
+                                       wall + (int64_t)i * SECOND,
+                                       boot + (int64_t)i * SECOND,
+                                       i ? SECOND : 0,
+                                       i ? 0 : STAMP_START,
+                                       { load ? load(i) : 1, NAN, 0 } };
         encoder_prepare(encoder, frame);
         encoder_write(encoder, frame, out);
     }
@@ -448,12 +480,14 @@ TEST(a_time_is_found_without_reading_the_tape_and_despite_a_clock_that_was_wrong
 
     add_plain_frames(&memory.bytes, 10 * DAY, 0, 100000, NULL);
     for (int i = 0; i < 20; i++) {
-        int64_t wall = 10 * DAY + (i < 2 ? i * 99998 : (int64_t)random_below(&seed, 99999)) * SECOND;
+        int64_t wall =
+            10 * DAY + (i < 2 ? i * 99998 : (int64_t)random_below(&seed, 99999)) * SECOND;
 
         memory.bytes_read = 0;
         assert_int_equal(wall_at(tape, outline_first_from(tape, wall)), wall);
         assert_true(memory.bytes_read < memory.bytes.length / 4);
-        assert_int_equal(wall_at(tape, outline_first_from(tape, wall + MILLISECOND)), wall + SECOND);
+        assert_int_equal(wall_at(tape, outline_first_from(tape, wall + MILLISECOND)),
+                         wall + SECOND);
         assert_int_equal(wall_at(tape, outline_last_until(tape, wall + SECOND - 1)), wall);
     }
     assert_int_equal(outline_first_from(tape, 20 * DAY), TAPE_END);
@@ -481,7 +515,7 @@ TEST(a_timeline_keeps_single_peaks_and_tells_gaps_from_reboots)
     add_plain_frames(&memory.bytes, 2 * DAY, DAY + HOUR, 12000, NULL);
     add_plain_frames(&memory.bytes, 9 * DAY, 5 * DAY, 4000, NULL);
     timeline_update(timeline);
-    timeline_add_mark(timeline, DAY + 10000 * SECOND, "here");
+    timeline_add_note(timeline, &(struct note){ NOTE_MARK, DAY + 10000 * SECOND, "here" });
     assert_int_equal(timeline_spans(timeline, spans, 4), 4);
     assert_int_equal(spans[0].frames + spans[1].frames + spans[2].frames + spans[3].frames, 36000);
     assert_true(spans[0].peak[RESOURCE_CPU] == 90 && isnan(spans[0].peak[RESOURCE_MEMORY]));
@@ -490,7 +524,8 @@ TEST(a_timeline_keeps_single_peaks_and_tells_gaps_from_reboots)
     assert_int_equal(spans[2].flags, SPAN_GAP);
     assert_int_equal(spans[3].flags, SPAN_REBOOT);
 
-    int64_t first = timeline_peak(timeline, RESOURCE_CPU, 0, true), second = timeline_peak(timeline, RESOURCE_CPU, first, true);
+    int64_t first = timeline_peak(timeline, RESOURCE_CPU, 0, true),
+            second = timeline_peak(timeline, RESOURCE_CPU, first, true);
     assert_int_equal(wall_at(&memory.tape, first), DAY + 777 * SECOND);
     assert_int_equal(wall_at(&memory.tape, second), DAY + 15001 * SECOND);
     assert_int_equal(timeline_peak(timeline, RESOURCE_CPU, second, true), -1);
@@ -512,7 +547,8 @@ TEST(a_ring_keeps_to_its_limit_and_tells_a_reader_that_it_overtook)
 
     make_sample(&sample, 5, 120, 4, 4);
     for (size_t at = 0; at < sample.memory.bytes.length; at += PIECE) {
-        ring_append(ring, sample.memory.bytes.data + at, MIN(PIECE, sample.memory.bytes.length - at));
+        ring_append(ring, sample.memory.bytes.data + at,
+                    MIN(PIECE, sample.memory.bytes.length - at));
         assert_true(tape->extent(tape).end - tape->extent(tape).begin <= LIMIT);
         while (cursor_next(quick))
             assert_int_equal(checked_number(&sample, quick), next++);
@@ -570,7 +606,8 @@ TEST(an_excerpt_has_the_same_values_and_rates_as_the_whole)
         next_frame(frame, i, &seed, 100);
         assert_true(excerpt_update(excerpt, frame, &error));
         for (size_t j = 0; j < COUNT_OF(kept); j++)
-            assert_int_equal(digest_table(&excerpt_frame(excerpt)->tables[kept[j]]), digest_table(&frame->tables[kept[j]]));
+            assert_int_equal(digest_table(&excerpt_frame(excerpt)->tables[kept[j]]),
+                             digest_table(&frame->tables[kept[j]]));
         frame_settle(frame);
         frame_settle(excerpt_frame(excerpt));
     }
@@ -587,7 +624,8 @@ int main(void)
         cmocka_unit_test(a_flipped_byte_costs_at_most_its_chunk_and_is_reported),
         cmocka_unit_test(a_copy_of_a_damaged_tape_has_the_frames_that_were_readable),
         cmocka_unit_test(an_outline_reads_summaries_instead_of_frames),
-        cmocka_unit_test(a_time_is_found_without_reading_the_tape_and_despite_a_clock_that_was_wrong),
+        cmocka_unit_test(
+            a_time_is_found_without_reading_the_tape_and_despite_a_clock_that_was_wrong),
         cmocka_unit_test(a_timeline_keeps_single_peaks_and_tells_gaps_from_reboots),
         cmocka_unit_test(a_ring_keeps_to_its_limit_and_tells_a_reader_that_it_overtook),
         cmocka_unit_test(extra_records_come_back_and_damage_among_them_is_counted),
