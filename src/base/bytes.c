@@ -128,6 +128,14 @@ char *take_text(struct bytes *in, size_t limit)
     return in->failed ? copy_text("") : copy_bytes((const char *)text.next, text.left);
 }
 
+char *take_padded_text(struct bytes *in, uint64_t size)
+{
+    struct bytes room = take_bytes(in, size);
+    const char *text = in->failed || !room.left ? "" : (const char *)room.next;
+
+    return copy_bytes(text, strnlen(text, room.left));
+}
+
 /* zlib is optional and recordings are not. The compiler works the table out. */
 #define CRC_BIT(crc) ((crc) >> 1 ^ ((crc) % 2 ? 0xedb88320U : 0))
 #define CRC_NIBBLE(crc) CRC_BIT(CRC_BIT(CRC_BIT(CRC_BIT(crc))))

@@ -36,6 +36,8 @@ struct bytes take_bytes(struct bytes *in, uint64_t size);
 struct bytes take_sized(struct bytes *in);
 /* The caller frees the text. One longer than `limit` is a failure. */
 char *take_text(struct bytes *in, size_t limit);
+/* The same for a text in `size` bytes, which ends early at a NUL. */
+char *take_padded_text(struct bytes *in, uint64_t size);
 
 /* CRC-32 as zlib computes it. */
 uint32_t checksum(const void *bytes, size_t size);

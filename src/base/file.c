@@ -10,6 +10,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/words.h"
+
+#define FOREIGN_FILE "the file belongs to another user; choose another name"
+
 enum { READ_SIZE = 8192, MOST_LINKS = 16 };
 
 int file_read_from_start(int descriptor, size_t limit, bool one_piece, struct buffer *out)
@@ -66,15 +70,40 @@ static bool in_procfs(int descriptor)
     return fstatfs(descriptor, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
 }
 
+/*
+ * Another user could keep an open waiting, with a FIFO or a lease, and read what goes into the
+ * FIFO. Fails with ENXIO for such a FIFO.
+ */
+static int open_in_folder(int folder, const char *name, int flags)
+{
+    struct stat status;
+
+    flags |= O_NOFOLLOW | O_CLOEXEC | O_NOCTTY;
+    if (!(flags & O_CREAT))
+        return openat(folder, name, flags);
+
+    bool patient = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && trusted(&status);
+    int descriptor = openat(folder, name, flags | (patient ? 0 : O_NONBLOCK), 0600);
+    if (descriptor < 0)
+        return -1;
+    if (fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode) && !trusted(&status)) {
+        close(descriptor);
+        errno = ENXIO;
+        return -1;
+    }
+    fcntl(descriptor, F_SETFL, flags);
+    return descriptor;
+}
+
 static int open_carefully(int folder, const char *path, int flags, int links, struct error *error);
 
 /* Opens one component. The kernel never follows a link whose owner was not checked first. */
 static int open_component(int folder, const char *name, int flags, int links, struct error *error)
 {
-    int descriptor = openat(folder, name, flags | O_NOFOLLOW | O_CLOEXEC | O_NOCTTY, 0600);
+    int descriptor = open_in_folder(folder, name, flags);
     int cause = errno;
     char target[PATH_MAX] = "";
-    struct stat status;
+    struct stat status = { 0 };
 
     if (descriptor >= 0)
         return descriptor;
@@ -84,7 +113,9 @@ static int open_component(int folder, const char *name, int flags, int links, st
                    readlinkat(link, "", target, sizeof target - 1) > 0;
     if (link >= 0)
         close(link);
-    if (!is_link || (flags & O_EXCL) || links == MOST_LINKS) {
+    if (!is_link && !trusted(&status) && (cause == ENXIO || cause == EWOULDBLOCK)) {
+        fail(error, FOREIGN_FILE);
+    } else if (!is_link || (flags & O_EXCL) || links == MOST_LINKS) {
         fail(error, "%s", strerror(cause));
         error->number = cause;
     } else if (!trusted(&status)) {
@@ -124,7 +155,7 @@ static bool prepare_output(int descriptor, int flags, struct error *error)
     if (!S_ISREG(status.st_mode))
         return true;
     if (status.st_uid != geteuid())
-        return fail(error, "the file belongs to another user; choose another name");
+        return fail(error, FOREIGN_FILE);
     if (status.st_nlink > 1)
         return fail(error, "the file has other hard links; choose another name");
     if ((flags & O_TRUNC) && ftruncate(descriptor, 0) != 0)
@@ -225,4 +256,22 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
     int result = replace_in(folder, name, bytes, size);
     close(folder);
     return result == 0 || fail_system(error, -result, "cannot write %s", path);
+}
+
+char *file_find_program(const char *name)
+{
+    const char *search = getenv("PATH");
+    struct words folders = { 0 };
+    char *path = NULL;
+
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0 ? copy_text(name) : NULL;
+    words_split(&folders, search ? search : "", ':');
+    for (size_t i = 0; !path && i < folders.count; i++) {
+        path = format_text("%s/%s", folders.items[i], name);
+        if (access(path, X_OK) != 0)
+            replace_text(&path, NULL);
+    }
+    words_free(&folders);
+    return path;
 }

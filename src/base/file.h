@@ -15,7 +15,7 @@ int file_write_all(int descriptor, const void *bytes, size_t size);
 /*
  * Opens a path that the user named for writing, creating it with mode 0600; `flags` has O_WRONLY or
  * O_RDWR, and maybe O_TRUNC, O_APPEND or O_EXCL. Refuses what another user could have planted
- * there: their symbolic link anywhere in the path, their file, or a file with a second hard link.
+ * there: their symbolic link anywhere in the path, their file or FIFO, or a second hard link.
  * Returns the descriptor, or -1.
  */
 int file_create(const char *path, int flags, struct error *error);
@@ -27,3 +27,6 @@ int file_open(const char *path, struct error *error);
 bool file_make_parents(const char *path, struct error *error);
 /* Replaces a file in one step, so that readers see the old bytes or the new. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);
+
+/* Where a program is, as a shell would look for it, or NULL. The caller frees the path. */
+char *file_find_program(const char *name);

@@ -213,17 +213,23 @@ def test_what_another_user_planted_is_not_written_to(zoo, tmp_path, option):
     (tmp_path / "link").symlink_to(victim)
     (tmp_path / "folder").symlink_to(victim.parent)
     (tmp_path / "theirs").touch()
-    for name in ("link", "folder", "theirs"):
+    os.mkfifo(tmp_path / "fifo")
+    os.mkfifo(tmp_path / "watched")
+    reader = os.open(tmp_path / "watched", os.O_RDONLY | os.O_NONBLOCK)
+    for name in ("link", "folder", "theirs", "fifo", "watched"):
         os.lchown(tmp_path / name, NOBODY, NOBODY)
     os.link(victim, tmp_path / "hard")
     for name, cause in [
         ("link", "symbolic link"),
         ("folder/victim", "symbolic link"),
         ("theirs", "another user"),
+        ("fifo", "another user"),
+        ("watched", "another user"),
         ("hard", "hard links"),
     ]:
         assert cause in refusal("dump", *zoo, option, tmp_path / name, status=1)
-    assert victim.read_text() == "precious"
+    assert victim.read_text() == "precious" and os.read(reader, 1) == b""
+    os.close(reader)
 
 
 def test_doctor_gives_an_ordinary_user_remedies():
