@@ -120,13 +120,6 @@ static bool add_ids(struct reader *reader, struct bytes ids)
     return ids.left < sizeof(uint64_t) || fail_damaged(reader, "its list of events");
 }
 
-static char *take_padded_text(struct bytes text)
-{
-    return text.left
-               ? copy_bytes((const char *)text.next, strnlen((const char *)text.next, text.left))
-               : copy_text("");
-}
-
 static void take_event_names(struct reader *reader, struct bytes in)
 {
     uint64_t count = take_fixed(&in, sizeof(uint32_t)),
@@ -137,8 +130,7 @@ static void take_event_names(struct reader *reader, struct bytes in)
 
         uint64_t ids = take_fixed(&in, sizeof(uint32_t));
         free(reader->events.items[i].name);
-        reader->events.items[i].name =
-            take_padded_text(take_bytes(&in, take_fixed(&in, sizeof(uint32_t))));
+        reader->events.items[i].name = take_padded_text(&in, take_fixed(&in, sizeof(uint32_t)));
         take_bytes(&in, ids * sizeof(uint64_t));
     }
 }
@@ -157,7 +149,7 @@ static void take_build_ids(struct reader *reader, struct bytes in)
         if (entry.failed)
             return;
 
-        char *path = take_padded_text(entry);
+        char *path = take_padded_text(&entry, entry.left);
         reader->visitor->build_id(reader->visitor->context, path, id.next,
                                   misc & BUILD_ID_HAS_SIZE ? MIN(id_size, id.left) : id.left);
         free(path);

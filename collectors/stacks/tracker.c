@@ -188,13 +188,6 @@ static pid_t take_pid(struct bytes *in)
     return (pid_t)take_fixed(in, sizeof(pid_t));
 }
 
-static char *take_name(struct bytes *in)
-{
-    return in->failed
-               ? copy_text("")
-               : copy_bytes((const char *)in->next, strnlen((const char *)in->next, in->left));
-}
-
 /* The fields that only the second kind of mapping record has. */
 static void take_file_identity(struct bytes *in, uint16_t misc, struct mapped_file *mapped,
                                char build_id[2 * LONGEST_BUILD_ID + 1])
@@ -242,7 +235,7 @@ static void follow_mapping(struct tracker *tracker, const struct perf_event_head
     if (header->type == PERF_RECORD_MMAP2)
         take_file_identity(in, header->misc, &mapped, build_id);
 
-    char *path = take_name(in);
+    char *path = take_padded_text(in, in->left);
     maps_cut_deleted(path);
     mapped.entry.path = path;
     if ((header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
@@ -255,7 +248,7 @@ static void follow_mapping(struct tracker *tracker, const struct perf_event_head
 static void follow_name(struct tracker *tracker, bool exec, struct bytes *in)
 {
     pid_t pid = take_pid(in), tid = take_pid(in);
-    char *text = take_name(in);
+    char *text = take_padded_text(in, in->left);
     const char *name = profile_text(tracker->profile, text);
     struct tracked_process *process = map_get(&tracker->processes, KEY(pid, 0));
 

@@ -207,7 +207,7 @@ struct mica_results *mica_results_open(const struct options *options,
 
     *results = (struct mica_results){ options, settings, .format = output_format(options) };
     start_rows(results);
-    if (results->format == FORMAT_CSV && options->output && strcmp(options->output, "-") != 0
+    if (results->format == FORMAT_CSV && output_is_file(options)
             ? open_for_appending(results, error)
             : (results->stream = output_open(options, error)) != NULL)
         return results;

@@ -90,14 +90,14 @@ void say_progress_done(void)
     say_progress("%s", "");
 }
 
-static bool to_file(const struct options *options)
+bool output_is_file(const struct options *options)
 {
     return options->output && strcmp(options->output, "-") != 0;
 }
 
 FILE *output_open(const struct options *options, struct error *error)
 {
-    if (!to_file(options))
+    if (!output_is_file(options))
         return stdout;
 
     int descriptor = file_create(options->output, O_WRONLY | O_TRUNC, error);
@@ -121,7 +121,7 @@ enum format output_format(const struct options *options)
 static bool fail_writing(const struct options *options, struct error *error)
 {
     return fail_system(error, errno ? errno : EIO, "cannot write %s",
-                       to_file(options) ? options->output : "to standard output");
+                       output_is_file(options) ? options->output : "to standard output");
 }
 
 bool output_check(const struct options *options, FILE *stream, struct error *error)

@@ -12,6 +12,8 @@ void say_detail(const struct options *options, const char *format, ...) PRINTF(2
 void say_progress(const char *format, ...) PRINTF(1, 2);
 void say_progress_done(void);
 
+/* Whether -o names anything but standard output. */
+bool output_is_file(const struct options *options);
 /* The file of -o, with mode 0600, or else standard output. NULL on failure. */
 FILE *output_open(const struct options *options, struct error *error);
 /* Fails if -o names the recording that is being read or written. */

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -83,21 +82,15 @@ static bool option_profile_format(void *whole, const char *text, struct error *e
 
 #ifdef HAVE_DW
 
-static bool to_file(const struct options *options)
-{
-    return options->output && strcmp(options->output, "-") != 0;
-}
-
 static bool check_settings(const struct options *options, const struct profile_settings *settings,
                            struct error *error)
 {
     const struct profile_request *request = &settings->request;
-    struct stat input, output;
 
-    if (settings->format == PROFILE_GPERFTOOLS && !to_file(options))
+    if (settings->format == PROFILE_GPERFTOOLS && !output_is_file(options))
         return fail_usage(error,
                           "the gperftools format takes a file for each process; give -o FILE");
-    if (settings->format == PROFILE_PPROF && !to_file(options) && isatty(STDOUT_FILENO))
+    if (settings->format == PROFILE_PPROF && !output_is_file(options) && isatty(STDOUT_FILENO))
         return fail_usage(error, "the pprof format is not for a terminal; give -o FILE");
     if (!settings->input)
         return true;
@@ -105,11 +98,7 @@ static bool check_settings(const struct options *options, const struct profile_s
         scope_names_tasks(&options->scope) || request->frequency || request->buffer ||
         request->stack_size || settings->call_graph_given)
         return fail_usage(error, "-i converts a whole file; leave out what to sample, and how");
-    if (to_file(options) && stat(settings->input, &input) == 0 &&
-        stat(options->output, &output) == 0 && input.st_dev == output.st_dev &&
-        input.st_ino == output.st_ino)
-        return fail_usage(error, "-o would overwrite the file of -i; choose another name");
-    return true;
+    return output_spares(options, settings->input, error);
 }
 
 static void report_progress(const char *what, double percent)
@@ -154,7 +143,7 @@ static bool deliver(const struct options *options, const struct profile_settings
         say_warning(options, "%s holds the heaviest process, and %s.PID each of %zu more",
                     options->output, options->output, others);
     profile_summarize(&summary, profile);
-    if (settings->format != PROFILE_TEXT || to_file(options) || !saving)
+    if (settings->format != PROFILE_TEXT || output_is_file(options) || !saving)
         say_warning(options, "%s", summary.data);
     buffer_free(&summary);
     return !settings->web || profile_show(options, profile, error);
@@ -211,11 +200,12 @@ static bool measure(struct options *options, const struct profile_settings *sett
     struct target target = { 0 };
     struct run run;
     int output = -1;
-    bool good =
-        run_prepare(&run, options, error) && name_target(options, run.command, &target, error) &&
-        (profiler = profiler_open(&target, &settings->request, error)) &&
-        (!to_file(options) || (output = file_create(options->output, O_WRONLY, error)) >= 0) &&
-        sample(&run, profiler, error);
+    bool good = run_prepare(&run, options, error) &&
+                name_target(options, run.command, &target, error) &&
+                (profiler = profiler_open(&target, &settings->request, error)) &&
+                (!output_is_file(options) ||
+                 (output = file_create(options->output, O_WRONLY, error)) >= 0) &&
+                sample(&run, profiler, error);
 
     run_finish(&run);
     good = good && deliver(options, settings, profiler_result(profiler, report_progress), error);

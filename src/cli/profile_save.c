@@ -64,24 +64,6 @@ static const char *setting(const char *variable, const char *otherwise)
     return value && *value ? value : otherwise;
 }
 
-/* The caller frees the path. NULL if there is no such program. */
-static char *find_program(const char *name)
-{
-    struct words folders = { 0 };
-    char *path = NULL;
-
-    if (strchr(name, '/'))
-        return access(name, X_OK) == 0 ? copy_text(name) : NULL;
-    words_split(&folders, setting("PATH", ""), ':');
-    for (size_t i = 0; !path && i < folders.count; i++) {
-        path = format_text("%s/%s", folders.items[i], name);
-        if (access(path, X_OK) != 0)
-            replace_text(&path, NULL);
-    }
-    words_free(&folders);
-    return path;
-}
-
 /* The pprof of gperftools is a Perl script, which reads only its own format. */
 static bool is_perl_script(const char *path)
 {
@@ -164,7 +146,7 @@ static bool show_in(const struct options *options, const struct profile *profile
 bool profile_show(const struct options *options, const struct profile *profile, struct error *error)
 {
     const char *named = setting("PPROF_PATH", NULL);
-    char *pprof = named ? copy_text(named) : find_program("pprof");
+    char *pprof = named ? copy_text(named) : file_find_program("pprof");
     bool good = show_in(options, profile, pprof, error);
 
     free(pprof);

@@ -34,17 +34,10 @@ struct watchman {
 
 static bool can_run(const char *program, struct error *error)
 {
-    struct words folders = { 0 };
-    bool found = strchr(program, '/') && access(program, X_OK) == 0;
+    char *path = file_find_program(program);
+    bool found = path;
 
-    words_split(&folders, strchr(program, '/') || !getenv("PATH") ? "" : getenv("PATH"), ':');
-    ARRAY_EACH(folder, &folders) {
-        char *path = format_text("%s/%s", *folder, program);
-
-        found |= access(path, X_OK) == 0;
-        free(path);
-    }
-    words_free(&folders);
+    free(path);
     return found ||
            fail_usage(
                error,
