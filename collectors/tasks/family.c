@@ -79,7 +79,13 @@ static void store_cgroup(struct tasks *tasks, const struct family *family, struc
         cell_set_text(table, family->row, paths, cell_text(table, peer->number, paths));
         return;
     }
-    tasks_read_cgroup(tasks, family->row);
+    /* On v1, procfs puts a task that is ending in the root cgroup. */
+    if (!family->living && !family->kernel) {
+        if (!cell_text(table, family->row, cgroup))
+            tasks_read_cgroup(tasks, family->row, family->facts.pid);
+        return;
+    }
+    tasks_read_cgroup(tasks, family->row, family->kernel ? family->facts.pid : family->living);
     peer = map_find(memberships, KEY(family->facts.cgroups, CLAIMED));
 
     const char *answer = cell_text(table, family->row, paths);

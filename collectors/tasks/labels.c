@@ -7,11 +7,11 @@
 
 #define CMDLINE_PATIENCE (250 * MILLISECOND)
 
-void tasks_read_cgroup(struct tasks *tasks, uint32_t process)
+void tasks_read_cgroup(struct tasks *tasks, uint32_t process, pid_t tid)
 {
     struct table *table = tasks->processes.table;
     int first = tasks->processes.first;
-    char *text = host_reread(tasks->host, NULL, "/proc/%d/cgroup", (int)table->keys[process].id);
+    char *text = host_reread(tasks->host, NULL, "/proc/%d/cgroup", tid);
     enum state reason = text ? NOT_APPLICABLE : state_of_errno(errno);
 
     if (text)

@@ -189,7 +189,7 @@ struct occasion {
 /* A change of cgroup moves every thread, so what they had of their own is stale. */
 static void read_labels(struct tasks *tasks, struct process *process, pid_t tid, int64_t now)
 {
-    tasks_read_cgroup(tasks, process->row);
+    tasks_read_cgroup(tasks, process->row, tid);
     if (cell_changed(tasks->processes.table, process->row,
                      tasks->processes.first + TASK_CGROUP_PATHS))
         ARRAY_EACH(thread, &process->threads)
@@ -225,8 +225,10 @@ static bool read_process(struct tasks *tasks, struct process *process, struct oc
         (int64_t)hash_bytes(stat_field(&stat, STAT_START_CODE), stat.comm, strlen(stat.comm));
     if (!read_status(tasks, process, tid))
         return false;
-    if (occasion.sweep || occasion.in_sight || program != process->program ||
-        occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled)
+    /* On v1, procfs puts a zombie in the root cgroup. */
+    if (first || ((tid != process->pid || stat.state[0] != 'Z') &&
+        (occasion.sweep || occasion.in_sight || program != process->program ||
+        occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled)))
         read_labels(tasks, process, tid, occasion.now);
     process->program = program;
     if (!occasion.sweep)

@@ -74,7 +74,7 @@ void tasks_store_waits(struct tasks *tasks, const struct sighting *sighting,
                        int64_t *blocked_since);
 
 /* These read procfs. `tid` is a thread of the process that is still alive. */
-void tasks_read_cgroup(struct tasks *tasks, uint32_t process);
+void tasks_read_cgroup(struct tasks *tasks, uint32_t process, pid_t tid);
 void tasks_read_thread_cgroup(struct tasks *tasks, uint32_t thread);
 void tasks_request_cmdline(struct tasks *tasks, uint32_t process, pid_t tid);
 void tasks_collect_cmdlines(struct tasks *tasks);
