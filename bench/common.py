@@ -47,10 +47,12 @@ def program(name: str) -> pathlib.Path:
 
 
 @contextlib.contextmanager
-def crowd(shape: Crowd = STANDARD, longest: int = 600) -> Iterator[int]:
+def crowd(shape: Crowd = STANDARD, longest: int = 600,
+          unprivileged: bool = False) -> Iterator[int]:
     """Keeps a crowd alive, for at most `longest` seconds, and gives its parent's pid."""
     command = [str(word) for word in (program("crowd"), *shape, longest)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
+    with subprocess.Popen(as_nobody(command) if unprivileged else command,
+                          stdout=subprocess.PIPE) as parent:
         assert parent.stdout
         try:
             if parent.stdout.readline() != b"ready\n":

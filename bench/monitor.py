@@ -64,7 +64,8 @@ def compare(title: str, targets: dict[str, tuple[str, int]]) -> None:
 
 
 def on_crowd(name: str, shape: Crowd, targets: dict[str, tuple[str, int]]) -> None:
-    with common.crowd(shape):
+    # It belongs to the ordinary user, whose hptop would otherwise have less to read.
+    with common.crowd(shape, unprivileged=True):
         compare(f"Threads view at 1 s, on the {name} crowd of 10,000 threads", targets)
 
 

@@ -113,6 +113,8 @@ static bool read_group(struct visit *visit, struct sampling *sampling)
         group->confirmed = 0;
     visit->span = sampling_span(sampling, &group->confirmed);
     visit->thorough = sweep || !sampling->previous || in_sight(visit, sampling->focus);
+    if (visit->thorough)
+        group->tasks_waited = 0;
     visit_group(visit);
     if (sweep)
         schedule_sweep(visit, sampling);

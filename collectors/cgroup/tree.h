@@ -28,6 +28,7 @@ struct group {
     unsigned active_pass;
     bool machine;                  /* the true root, and not just the top of a mount */
     int64_t own_tasks;             /* where no controller counts them; else -1 */
+    int64_t tasks_waited;          /* since they were last listed; 0 to list them now */
     int64_t own_kills, past_kills; /* where its descendants' are not included; else -1 */
 };
 

@@ -176,10 +176,19 @@ static void read_task_count(struct visit *visit)
     }
 }
 
+/* The kernel takes a microsecond to list each thread, so large groups out of sight wait longer. */
 static void list_tasks(struct visit *visit)
 {
-    const char *text = visit_read(visit, FILE_THREADS);
+    enum { THREADS_EACH_SECOND = 300 };
+    int64_t *waited = &visit->group->tasks_waited;
 
+    if (*waited && visit->group->own_tasks / THREADS_EACH_SECOND * SECOND > *waited) {
+        *waited += visit->cgroups->interval;
+        return;
+    }
+    *waited = visit->cgroups->interval;
+
+    const char *text = visit_read(visit, FILE_THREADS);
     visit->group->own_tasks = text ? 0 : -1;
     if (!text)
         visit_unknown(visit, CGROUP_TASKS, visit->failure);

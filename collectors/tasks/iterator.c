@@ -69,11 +69,6 @@ void iterator_free(struct iterator *iterator)
     free(iterator);
 }
 
-bool iterator_serves(const struct iterator *iterator, pid_t pid)
-{
-    return map_find(&iterator->pids, KEY(pid, 0));
-}
-
 size_t iterator_count(const struct iterator *iterator)
 {
     return iterator->members;
@@ -391,7 +386,7 @@ static void finish_walk(struct iterator *iterator, bool whole)
 }
 
 /* Gives up a process of which the kernel keeps leaving threads out; the listing then finds it. */
-static void check_count(struct iterator *iterator, struct family *family)
+static void check_count(struct iterator *iterator, struct family *family, pid_list *listing)
 {
     if (family->miscounts == 0)
         return;
@@ -401,10 +396,10 @@ static void check_count(struct iterator *iterator, struct family *family)
     ARRAY_EACH(entry, &iterator->known)
         if (entry->member && entry->member->family == family)
             drop_member(iterator, entry);
-    ARRAY_PUSH(&iterator->tasks->listing, family->facts.pid);
+    ARRAY_PUSH(listing, family->facts.pid);
 }
 
-static void store_families(struct iterator *iterator)
+static void store_families(struct iterator *iterator, pid_list *listing)
 {
     struct tasks *tasks = iterator->tasks;
 
@@ -417,20 +412,26 @@ static void store_families(struct iterator *iterator)
     iterator->strays.count = 0;
     ARRAY_EACH(family, &iterator->touched) {
         if ((*family)->members)
-            check_count(iterator, *family);
+            check_count(iterator, *family, listing);
         if (!(*family)->members)
             drop_family(iterator, *family);
     }
     iterator->touched.count = 0;
 }
 
-bool iterator_sample(struct iterator *iterator, struct error *error)
+bool iterator_sample(struct iterator *iterator, pid_list *listing, struct error *error)
 {
     ask_for_stale(iterator);
     iterator->now = sampling_time(iterator->tasks->sampling);
 
     bool whole = read_tasks(iterator, error);
     finish_walk(iterator, whole);
-    store_families(iterator);
+    store_families(iterator, listing);
+
+    size_t kept = 0;
+    ARRAY_EACH(pid, listing)
+        if (!map_find(&iterator->pids, KEY(*pid, 0)))
+            listing->items[kept++] = *pid;
+    listing->count = kept;
     return whole;
 }

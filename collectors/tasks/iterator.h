@@ -11,7 +11,7 @@ struct probes;
 struct iterator *iterator_create(struct tasks *tasks, struct probes *probes);
 /* Leaves the rows. */
 void iterator_free(struct iterator *iterator);
-bool iterator_sample(struct iterator *iterator, struct error *error);
-bool iterator_serves(const struct iterator *iterator, pid_t pid);
+/* Takes the processes that it serves out of `listing`, and adds any that it gives up. */
+bool iterator_sample(struct iterator *iterator, pid_list *listing, struct error *error);
 /* The number of threads that it serves. */
 size_t iterator_count(const struct iterator *iterator);

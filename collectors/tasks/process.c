@@ -7,6 +7,11 @@
 
 enum { SEARCHES_BEFORE_KEEPING = 2 };
 
+struct occasion {
+    int64_t now;
+    bool ran, sweep, in_sight;
+};
+
 static char *read_file(struct tasks *tasks, struct process *process, struct kept_file *file,
                        const char *name)
 {
@@ -139,12 +144,13 @@ static void read_likely_threads(struct tasks *tasks, struct process *process, bo
  * One that ran after the clock was read leaves a difference, which only costs a search.
  */
 static void read_other_threads(struct tasks *tasks, struct process *process, size_t count,
-                               bool sweep)
+                               struct occasion occasion)
 {
+    bool sweep = occasion.sweep;
     bool explained = process->has_clock && unexplained_time(process) == process->unexplained;
 
     if (sweep || !explained || count != process->threads.count) {
-        enum reading reading = sweep ? READ_AFRESH
+        enum reading reading = sweep ? (occasion.ran ? READ_AFRESH : READ_IDLE)
                                : ++process->searches > SEARCHES_BEFORE_KEEPING
                                    ? READ_IF_IT_RAN_KEEPING
                                    : READ_IF_IT_RAN;
@@ -164,10 +170,11 @@ static void schedule_sweep(struct tasks *tasks, struct process *process)
     process->sweep_due = tasks_next_sweep(tasks, process->pid, !process->sweep_due);
     if (!recently(tasks, process->ran_pass))
         close_files(tasks, process);
-    if (process->searches <= SEARCHES_BEFORE_KEEPING)
-        ARRAY_EACH(thread, &process->threads)
-            if (!recently(tasks, thread->ran_pass))
-                thread_close_files(tasks, thread);
+    ARRAY_EACH(thread, &process->threads) {
+        if (process->searches <= SEARCHES_BEFORE_KEEPING && !recently(tasks, thread->ran_pass))
+            thread_close_files(tasks, thread);
+        thread->io_denied = false;
+    }
     process->searches = 0;
 }
 
@@ -180,11 +187,6 @@ static bool place(struct tasks *tasks, struct process *process, int64_t start, i
     *span = placing.span;
     return process->row != NO_ROW;
 }
-
-struct occasion {
-    int64_t now;
-    bool ran, sweep, in_sight;
-};
 
 /* A change of cgroup moves every thread, so what they had of their own is stale. */
 static void read_labels(struct tasks *tasks, struct process *process, pid_t tid, int64_t now)
@@ -227,13 +229,16 @@ static bool read_process(struct tasks *tasks, struct process *process, struct oc
         return false;
     /* On v1, procfs puts a zombie in the root cgroup. */
     if (first || ((tid != process->pid || stat.state[0] != 'Z') &&
-        (occasion.sweep || occasion.in_sight || program != process->program ||
-        occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled)))
+                  (occasion.sweep || occasion.in_sight || program != process->program ||
+                   occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled)))
         read_labels(tasks, process, tid, occasion.now);
+    if (program != process->program)
+        ARRAY_EACH(thread, &process->threads)
+            thread->io_denied = false;
     process->program = program;
     if (!occasion.sweep)
         read_likely_threads(tasks, process, occasion.ran, occasion.in_sight);
-    read_other_threads(tasks, process, stat_field(&stat, STAT_THREADS), occasion.sweep);
+    read_other_threads(tasks, process, stat_field(&stat, STAT_THREADS), occasion);
     if (occasion.sweep)
         schedule_sweep(tasks, process);
     return process->threads.count > 0;

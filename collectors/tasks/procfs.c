@@ -70,37 +70,38 @@ static void visit(struct tasks *tasks, pid_t pid, bool in_sight)
     process->listed_pass = tasks->pass;
 }
 
-static void forget_unlisted(struct tasks *tasks)
+/* Returns the number of threads that are left. */
+static size_t forget_unlisted(struct tasks *tasks)
 {
+    size_t threads = 0;
+
     tasks->tids.count = 0;
-    MAP_EACH(entry, &tasks->by_pid)
-        if (((struct process *)entry->pointer)->listed_pass != tasks->pass)
-            ARRAY_PUSH(&tasks->tids, (pid_t)entry->key.id);
+    MAP_EACH(entry, &tasks->by_pid) {
+        const struct process *process = entry->pointer;
+
+        if (process->listed_pass == tasks->pass)
+            threads += process->threads.count;
+        else
+            ARRAY_PUSH(&tasks->tids, process->pid);
+    }
     ARRAY_EACH(pid, &tasks->tids)
         forget(tasks, map_get(&tasks->by_pid, KEY(*pid, 0)));
+    return threads;
 }
 
-void procfs_sample(struct tasks *tasks)
+size_t procfs_sample(struct tasks *tasks)
 {
     struct sampling *sampling = tasks->sampling;
     struct map in_sight = { 0 };
 
+    pids_sort(&tasks->listing);
     note_in_sight(tasks, &in_sight);
     note_moved(tasks, &in_sight);
     ARRAY_EACH(pid, &tasks->listing)
         if (!sampling->deadline || sampling_time(sampling) < sampling->deadline)
             visit(tasks, *pid, map_find(&in_sight, KEY(*pid, 0)));
     map_free(&in_sight);
-    forget_unlisted(tasks);
-}
-
-size_t procfs_count(const struct tasks *tasks)
-{
-    size_t count = 0;
-
-    MAP_EACH(entry, &tasks->by_pid)
-        count += ((const struct process *)entry->pointer)->threads.count;
-    return count;
+    return forget_unlisted(tasks);
 }
 
 void procfs_close(struct tasks *tasks)

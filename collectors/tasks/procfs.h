@@ -18,6 +18,8 @@ struct thread {
     unsigned read_pass, ran_pass;
     bool restless; /* runnable, uninterruptible or just born: to be read whatever the clock says */
     bool gone;
+    bool ran_since_placed; /* in its cgroup */
+    bool io_denied;
     struct kept_file schedstat, stat, status, io;
 };
 
@@ -36,10 +38,8 @@ struct process {
     struct kept_file stat, status;
 };
 
-/* Serves the processes in the listing, and drops those that are not in it. */
-void procfs_sample(struct tasks *tasks);
-/* The number of threads that it serves. */
-size_t procfs_count(const struct tasks *tasks);
+/* Serves the processes in the listing, and drops the others. Returns how many threads they have. */
+size_t procfs_sample(struct tasks *tasks);
 void procfs_close(struct tasks *tasks);
 
 /* A task counts as active for this many samples after it ran, and keeps its files open. */
@@ -61,7 +61,8 @@ void procfs_store_stat(const struct tasks *tasks, const struct block *block, uin
 enum reading {
     READ_IF_IT_RAN,
     READ_IF_IT_RAN_KEEPING, /* and keep schedstat open, as this will be asked again */
-    READ_AFRESH,            /* also what can change while it sleeps */
+    READ_IDLE,   /* only what can change while it sleeps, as it is known not to have run */
+    READ_AFRESH, /* also what can change while it sleeps */
 };
 
 /* Sets `gone` if it is. A thread without a row gets one. */

@@ -11,6 +11,10 @@
 
 enum { LONGEST_CMDLINE = MESSAGE_TEXT };
 
+struct census {
+    int64_t threads, newest_pid;
+};
+
 static void *tasks_open(const struct setup *setup, struct error *error UNUSED)
 {
     struct tasks *tasks = NEW(struct tasks);
@@ -55,62 +59,66 @@ static void remove_departed(struct tasks *tasks)
     map_free(&tasks->departed);
 }
 
-static bool list_processes(struct tasks *tasks, struct error *error)
+/* /proc/loadavg ends with "RUNNING/THREADS NEWEST_PID". */
+static bool read_census(struct tasks *tasks, struct census *census)
 {
-    return pids_from_folder(&tasks->listing, host_open_folder(tasks->host, "/proc")) ||
-           fail_system(error, errno, "cannot list /proc");
-}
+    const char *text =
+        tasks->host->own_pids ? host_reread(tasks->host, &tasks->load, "/proc/loadavg") : NULL;
 
-#ifdef HAVE_BPF
-/* The fourth word of /proc/loadavg ends with the number of threads on the machine. */
-static bool all_are_served(struct tasks *tasks)
-{
-    const char *text = host_reread(tasks->host, &tasks->load, "/proc/loadavg");
-    const char *total = text && (text = strchr(text, '/')) ? text + 1 : "";
-    int64_t count;
-
-    return scan_number(&total, &count) &&
-           (size_t)count == iterator_count(tasks->iterator) + procfs_count(tasks);
+    text = text ? strchr(text, '/') : NULL;
+    return text && (text++, scan_number(&text, &census->threads)) &&
+           scan_number(&text, &census->newest_pid);
 }
 
 /*
- * Some kernels leave tasks out of the iterator, so procfs serves what it lists beyond those. The
- * listing comes first, or it would claim the newest processes; it is spared while the count is
- * right.
+ * Listing /proc takes the kernel through every thread. While all of them are accounted for, the
+ * only other processes are among the pids given out since, and those are quicker to try one by one.
  */
-static bool sample_both(struct tasks *tasks, struct error *error)
+static bool list_processes(struct tasks *tasks, struct error *error)
 {
-    bool whole = tasks->complete || list_processes(tasks, error);
-    size_t kept = 0;
+    enum { MOST_TRIED = 256 };
+    struct census now = { 0 };
+    int64_t *newest = tasks->newest_pids;
+    bool counted = read_census(tasks, &now);
+    int64_t first = newest[1] + 1;
+    clockid_t clock;
 
-    if (tasks->complete)
-        MAP_EACH(entry, &tasks->by_pid)
-            ARRAY_PUSH(&tasks->listing, (pid_t)entry->key.id);
-    whole &= iterator_sample(tasks->iterator, error);
-    ARRAY_EACH(pid, &tasks->listing)
-        if (!iterator_serves(tasks->iterator, *pid))
-            tasks->listing.items[kept++] = *pid;
-    tasks->listing.count = kept;
-    pids_sort(&tasks->listing);
-    procfs_sample(tasks);
-    tasks->complete = all_are_served(tasks);
-    return whole;
+    /* A pid is given out a moment before it exists, so each is tried in two passes. */
+    newest[1] = newest[0] ? newest[0] : now.newest_pid;
+    newest[0] = now.newest_pid;
+    if (!counted || !tasks->complete ||
+        (!tasks->iterator && (uint64_t)(now.newest_pid + 1 - first) > MOST_TRIED))
+        return pids_from_folder(&tasks->listing, host_open_folder(tasks->host, "/proc")) ||
+               fail_system(error, errno, "cannot list /proc");
+    MAP_EACH(entry, &tasks->by_pid)
+        ARRAY_PUSH(&tasks->listing, (pid_t)entry->key.id);
+    for (pid_t pid = (pid_t)first; !tasks->iterator && pid <= now.newest_pid; pid++)
+        if (!map_find(&tasks->by_pid, KEY(pid, 0)) && clock_getcpuclockid(pid, &clock) == 0)
+            ARRAY_PUSH(&tasks->listing, pid);
+    return true;
 }
-#endif
 
+/*
+ * Some kernels leave tasks out of the iterator, so procfs serves what is listed beyond those. The
+ * listing comes first, or it would claim the newest processes.
+ */
 static bool sample_tasks(struct tasks *tasks, struct error *error)
 {
-#ifdef HAVE_BPF
-    if (tasks->iterator)
-        return sample_both(tasks, error);
-#endif
-    bool listed = list_processes(tasks, error);
+    bool whole = list_processes(tasks, error);
+    size_t served = 0;
+    struct census census;
 
-    procfs_sample(tasks);
-    return listed &&
-           (map_find(&tasks->by_pid, KEY(1, 0)) ||
-            fail(error, "other users' processes are hidden by /proc's hidepid option; run as root "
-                        "to see them"));
+#ifdef HAVE_BPF
+    if (tasks->iterator) {
+        whole &= iterator_sample(tasks->iterator, &tasks->listing, error);
+        served = iterator_count(tasks->iterator);
+    }
+#endif
+    served += procfs_sample(tasks);
+    tasks->complete = read_census(tasks, &census) && (size_t)census.threads == served;
+    return whole && (tasks->iterator || map_find(&tasks->by_pid, KEY(1, 0)) ||
+                     fail(error, "other users' processes are hidden by /proc's hidepid option; run "
+                                 "as root to see them"));
 }
 
 static bool tasks_sample(void *state, struct sampling *sampling, struct error *error)

@@ -34,7 +34,8 @@ struct tasks {
     pid_list listing, tids;
     struct iterator *iterator; /* serves the others, or is NULL */
     struct kept_file load;
-    bool complete; /* the two of them served every thread in the last pass */
+    int64_t newest_pids[2]; /* at the start of the last pass, and of the one before */
+    bool complete;          /* the two of them served every thread in the last pass */
 
     struct sampling *sampling; /* these hold for one pass */
     unsigned pass;

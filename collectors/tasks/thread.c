@@ -84,9 +84,12 @@ static bool store_counts(const struct visit *visit, bool keep)
     if (vanished(text) || (!text && errno == ENOENT))
         return false;
     block_read_keys(block, thread->row, TASK_STATUS, text, visit->span);
+    if (thread->io_denied)
+        return true;
     text = read_file(visit, &thread->io, keep, "io");
     if (vanished(text))
         return false;
+    thread->io_denied = !text && errno == EACCES;
     block_read_keys(block, thread->row, TASK_IO, text, visit->span);
     return true;
 }
@@ -123,35 +126,53 @@ static bool read_all(struct visit *visit, enum reading reading, int64_t now)
         return false;
     store_times(visit, now);
     store_stat(visit);
-    if (new || reading == READ_AFRESH)
+    thread->ran_since_placed |= visit->ran;
+    if (new || (reading >= READ_IDLE && thread->ran_since_placed)) {
         tasks_read_thread_cgroup(tasks, thread->row);
+        thread->ran_since_placed = false;
+    }
     /* A newborn is often given its name by another thread, just after its birth. */
     thread->restless =
         strchr("RD", visit->stat.state[0]) || table->lives[thread->row] == ROW_NEWBORN;
     return true;
 }
 
+static void read_schedstat(struct visit *visit, enum reading reading)
+{
+    struct thread *thread = visit->thread;
+    bool keep = reading == READ_IF_IT_RAN_KEEPING || recently(visit->tasks, thread->ran_pass);
+
+    if (reading == READ_IDLE && thread->slices) {
+        visit->has_schedstat = true;
+        visit->schedstat[RUNTIME] = thread->runtime;
+        visit->ran = false;
+        return;
+    }
+
+    const char *text = read_file(visit, &thread->schedstat, keep, "schedstat");
+    visit->has_schedstat =
+        text && scan_numbers(text, visit->schedstat, SCHEDSTAT_FIELDS) == SCHEDSTAT_FIELDS;
+    if (visit->has_schedstat) {
+        visit->ran = visit->schedstat[RUNTIME] != thread->runtime ||
+                     visit->schedstat[SLICES] != thread->slices;
+        thread->runtime = visit->schedstat[RUNTIME];
+        thread->slices = visit->schedstat[SLICES];
+    }
+}
+
 void thread_sample(struct tasks *tasks, struct process *process, struct thread *thread,
                    enum reading reading)
 {
     struct visit visit = { .tasks = tasks, .process = process, .thread = thread, .ran = true };
-    bool keep = reading == READ_IF_IT_RAN_KEEPING || recently(tasks, thread->ran_pass);
-    const char *text = read_file(&visit, &thread->schedstat, keep, "schedstat");
-    int64_t now = sampling_time(tasks->sampling);
+
+    read_schedstat(&visit, reading);
 
     /* One that the last pass skipped was proved idle then, along with its process. */
+    int64_t now = sampling_time(tasks->sampling);
     visit.span =
         now - (thread->read_pass == tasks->pass - 1 ? thread->read_at : process->confirmed);
     thread->read_at = now;
     thread->read_pass = tasks->pass;
-    visit.has_schedstat =
-        text && scan_numbers(text, visit.schedstat, SCHEDSTAT_FIELDS) == SCHEDSTAT_FIELDS;
-    if (visit.has_schedstat) {
-        visit.ran = visit.schedstat[RUNTIME] != thread->runtime ||
-                    visit.schedstat[SLICES] != thread->slices;
-        thread->runtime = visit.schedstat[RUNTIME];
-        thread->slices = visit.schedstat[SLICES];
-    }
-    if (visit.ran || thread->restless || reading == READ_AFRESH || thread->row == NO_ROW)
+    if (visit.ran || thread->restless || reading >= READ_IDLE || thread->row == NO_ROW)
         thread->gone = !read_all(&visit, reading, now);
 }

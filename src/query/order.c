@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bitmap.h"
 #include "base/map.h"
 
 #define NOBODY UINT32_MAX
@@ -59,15 +60,30 @@ void order_group(struct query *query)
     free(group_of);
 }
 
-static int compare_entries(const void *first, const void *second, void *text_direction)
+static bool precedes(const struct entry *a, const struct entry *b, int text_direction)
 {
-    const struct entry *a = first, *b = second;
-
     if (a->number != b->number)
-        return COMPARE(a->number, b->number);
+        return a->number < b->number;
     if (a->text && b->text && a->text != b->text)
-        return strverscmp(a->text, b->text) * *(int *)text_direction;
-    return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->index, b->index);
+        return strverscmp(a->text, b->text) * text_direction < 0;
+    return a->id != b->id ? a->id < b->id : a->index < b->index;
+}
+
+/* The cells of the sort column if it is a plain rate, which is 0 wherever they did not change. */
+static const struct cells *rate_cells(const struct query *query, int label)
+{
+    if (query->sort == NO_COLUMN || query->group != NO_COLUMN || query->frozen.count ||
+        label != NO_COLUMN)
+        return NULL;
+
+    const struct table *table = &query->frame->tables[query->view->entity];
+    const struct binding *binding = &query->catalog->bindings.items[query->sort];
+    if (binding->formula || (size_t)binding->own >= table->columns.count)
+        return NULL;
+
+    const struct metric *metric = table_metric(table, binding->own);
+    const struct cells *cells = &table->columns.items[binding->own];
+    return metric->kind == COUNTER && metric->show != TOTAL && cells->states ? cells : NULL;
 }
 
 static struct entry make_entry(const struct query *query, uint32_t index, int label)
@@ -90,14 +106,42 @@ static struct entry make_entry(const struct query *query, uint32_t index, int la
     return entry;
 }
 
-static void sort_entries(struct entry *entries, size_t count, int text_direction)
+static size_t end_of_run(const struct entry *entries, size_t start, size_t count, int direction)
 {
-    for (size_t i = 1; i < count; i++) {
-        if (compare_entries(&entries[i - 1], &entries[i], &text_direction) > 0) {
-            qsort_r(entries, count, sizeof *entries, compare_entries, &text_direction);
-            return;
+    while (++start < count && !precedes(&entries[start], &entries[start - 1], direction))
+        continue;
+    return start;
+}
+
+/* Merges the runs that are in order already, of which idle rows make few. */
+static void sort_entries(struct entry *entries, size_t count, int direction)
+{
+    ARRAY(size_t) ends = { 0 };
+    ARRAY(struct entry) left = { 0 };
+
+    for (size_t end = 0; end < count;) {
+        end = end_of_run(entries, end, count, direction);
+        ARRAY_PUSH(&ends, end);
+        /* Keeps each run on the stack over twice as long as the next, so merges stay balanced. */
+        while (ends.count > 1) {
+            size_t start = ends.count > 2 ? ends.items[ends.count - 3] : 0;
+            size_t right = ends.items[ends.count - 2], taken = 0;
+
+            if (end < count && right - start > 2 * (end - right))
+                break;
+            left.count = right - start;
+            ARRAY_RESERVE(&left, left.count);
+            memcpy(left.items, entries + start, left.count * sizeof *entries);
+            while (taken < left.count)
+                entries[start++] =
+                    right < end && precedes(&entries[right], &left.items[taken], direction)
+                        ? entries[right++]
+                        : left.items[taken++];
+            ends.items[--ends.count - 1] = end;
         }
     }
+    ARRAY_FREE(&ends);
+    ARRAY_FREE(&left);
 }
 
 static void rearrange(struct query *query, struct result_row *rows, size_t count)
@@ -106,23 +150,38 @@ static void rearrange(struct query *query, struct result_row *rows, size_t count
     query->rows = (result_list){ rows, count, count };
 }
 
-/* Most rows are idle and already in order, so those whose value is 0 are sorted on their own. */
-void order_sort(struct query *query)
+static int tie_breaking_label(const struct query *query, bool by_text)
 {
-    size_t count = query->rows.count, idle = 0, others = 0;
-    struct entry *zeros = reallocate(NULL, count * 2, sizeof *zeros), *rest = zeros + count;
-    bool by_text =
-        query->sort != NO_COLUMN && catalog_metric(query->catalog, query->sort)->unit == WORDS;
     int label = query->group != NO_COLUMN ? query->group
                                           : catalog_find(query->catalog, query->view->label, NULL);
 
-    if (by_text || (label != NO_COLUMN && catalog_metric(query->catalog, label)->unit != WORDS))
-        label = NO_COLUMN;
-    for (uint32_t i = 0; i < count; i++) {
-        struct entry entry = make_entry(query, i, label);
+    if (by_text || label == NO_COLUMN || catalog_metric(query->catalog, label)->unit != WORDS)
+        return NO_COLUMN;
+    return label;
+}
 
-        *(entry.number == 0 ? &zeros[idle++] : &rest[others++]) = entry;
+/* Most rows are idle and nearly in order, so those whose value is 0 are sorted on their own. */
+void order_sort(struct query *query)
+{
+    size_t count = query->rows.count, idle = 0, others = 0;
+    struct entry *zeros = reallocate(NULL, count, sizeof *zeros);
+    bool by_text =
+        query->sort != NO_COLUMN && catalog_metric(query->catalog, query->sort)->unit == WORDS;
+    int label = tie_breaking_label(query, by_text);
+    const struct cells *rates = rate_cells(query, label);
+
+    for (uint32_t i = 0; i < count; i++) {
+        const struct result_row *result = &query->rows.items[i];
+        uint32_t row = query->members.items[result->first];
+        struct entry entry =
+            rates && rates->states[row] == KNOWN && !bitmap_has(rates->changed, row)
+                ? (struct entry){ .id = result->key.id, .index = i }
+                : make_entry(query, i, label);
+
+        zeros[entry.number == 0 ? idle++ : count - ++others] = entry;
     }
+
+    struct entry *rest = zeros + idle;
     sort_entries(zeros, idle, by_text && query->descending ? -1 : 1);
     sort_entries(rest, others, 1);
 
