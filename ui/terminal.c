@@ -60,6 +60,9 @@ struct terminal *terminal_open(bool mouse, struct error *error)
         return NULL;
     }
     atexit(restore);
+    /* Until it has been resumed once, ncurses makes a system call for each move of the cursor. */
+    endwin();
+    doupdate();
     cbreak();
     noecho();
     nodelay(stdscr, TRUE);

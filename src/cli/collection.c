@@ -1,5 +1,6 @@
 #include "cli/collection.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <string.h>
 
@@ -122,6 +123,10 @@ struct collection *collection_open(const struct options *options, const char *on
         fail_usage(error, "-e needs the perf collector, which --without switches off");
         return NULL;
     }
+
+    /* Columns that grow within the heap leave holes there, of half the frame's size. */
+    mallopt(M_MMAP_THRESHOLD, 32 * KIB);
+    mallopt(M_TRIM_THRESHOLD, MIB);
 
     struct host *host =
         options->snapshots ? host_open_snapshots(options->snapshots, error) : host_open(error);

@@ -8,13 +8,6 @@
 
 #define NOBODY UINT32_MAX
 
-struct entry {
-    double number; /* smallest first; infinite if unknown */
-    const char *text;
-    uint64_t id; /* settles ties */
-    uint32_t index;
-};
-
 static struct key key_of_value(struct value value)
 {
     if (!value_known(value))
@@ -60,7 +53,7 @@ void order_group(struct query *query)
     free(group_of);
 }
 
-static bool precedes(const struct entry *a, const struct entry *b, int text_direction)
+static bool precedes(const struct sort_entry *a, const struct sort_entry *b, int text_direction)
 {
     if (a->number != b->number)
         return a->number < b->number;
@@ -86,10 +79,10 @@ static const struct cells *rate_cells(const struct query *query, int label)
     return metric->kind == COUNTER && metric->show != TOTAL && cells->states ? cells : NULL;
 }
 
-static struct entry make_entry(const struct query *query, uint32_t index, int label)
+static struct sort_entry make_entry(const struct query *query, uint32_t index, int label)
 {
     const struct result_row *row = &query->rows.items[index];
-    struct entry entry = { .number = INFINITY, .id = row->key.id, .index = index };
+    struct sort_entry entry = { .number = INFINITY, .id = row->key.id, .index = index };
 
     if (query->frozen.count) {
         const struct map_entry *place = map_find(&query->frozen, row->key);
@@ -106,7 +99,8 @@ static struct entry make_entry(const struct query *query, uint32_t index, int la
     return entry;
 }
 
-static size_t end_of_run(const struct entry *entries, size_t start, size_t count, int direction)
+static size_t end_of_run(const struct sort_entry *entries, size_t start, size_t count,
+                         int direction)
 {
     while (++start < count && !precedes(&entries[start], &entries[start - 1], direction))
         continue;
@@ -114,10 +108,10 @@ static size_t end_of_run(const struct entry *entries, size_t start, size_t count
 }
 
 /* Merges the runs that are in order already, of which idle rows make few. */
-static void sort_entries(struct entry *entries, size_t count, int direction)
+static void sort_entries(struct sort_entry *entries, size_t count, int direction)
 {
     ARRAY(size_t) ends = { 0 };
-    ARRAY(struct entry) left = { 0 };
+    ARRAY(struct sort_entry) left = { 0 };
 
     for (size_t end = 0; end < count;) {
         end = end_of_run(entries, end, count, direction);
@@ -144,12 +138,6 @@ static void sort_entries(struct entry *entries, size_t count, int direction)
     ARRAY_FREE(&left);
 }
 
-static void rearrange(struct query *query, struct result_row *rows, size_t count)
-{
-    ARRAY_FREE(&query->rows);
-    query->rows = (result_list){ rows, count, count };
-}
-
 static int tie_breaking_label(const struct query *query, bool by_text)
 {
     int label = query->group != NO_COLUMN ? query->group
@@ -164,35 +152,39 @@ static int tie_breaking_label(const struct query *query, bool by_text)
 void order_sort(struct query *query)
 {
     size_t count = query->rows.count, idle = 0, others = 0;
-    struct entry *zeros = reallocate(NULL, count, sizeof *zeros);
     bool by_text =
         query->sort != NO_COLUMN && catalog_metric(query->catalog, query->sort)->unit == WORDS;
     int label = tie_breaking_label(query, by_text);
     const struct cells *rates = rate_cells(query, label);
 
+    ARRAY_RESERVE(&query->entries, MAX(count, 1));
+    ARRAY_RESERVE(&query->spare_rows, MAX(count, 1));
+
+    struct sort_entry *zeros = query->entries.items;
     for (uint32_t i = 0; i < count; i++) {
         const struct result_row *result = &query->rows.items[i];
         uint32_t row = query->members.items[result->first];
-        struct entry entry =
+        struct sort_entry entry =
             rates && rates->states[row] == KNOWN && !bitmap_has(rates->changed, row)
-                ? (struct entry){ .id = result->key.id, .index = i }
+                ? (struct sort_entry){ .id = result->key.id, .index = i }
                 : make_entry(query, i, label);
 
         zeros[entry.number == 0 ? idle++ : count - ++others] = entry;
     }
 
-    struct entry *rest = zeros + idle;
+    struct sort_entry *rest = zeros + idle;
     sort_entries(zeros, idle, by_text && query->descending ? -1 : 1);
     sort_entries(rest, others, 1);
 
-    struct result_row *rows = reallocate(NULL, count, sizeof *rows);
+    result_list sorted = query->spare_rows;
     for (size_t i = 0, zero = 0, other = 0; i < count; i++) {
         bool take_other = other < others && (zero == idle || rest[other].number < 0);
 
-        rows[i] = query->rows.items[take_other ? rest[other++].index : zeros[zero++].index];
+        sorted.items[i] = query->rows.items[take_other ? rest[other++].index : zeros[zero++].index];
     }
-    rearrange(query, rows, count);
-    free(zeros);
+    sorted.count = count;
+    query->spare_rows = query->rows;
+    query->rows = sorted;
 }
 
 struct branch {
@@ -283,6 +275,7 @@ void order_tree(struct query *query)
     for (uint32_t i = 0; i < query->rows.count; i++)
         if (!branches[i].placed)
             ARRAY_PUSH(&placed, query->rows.items[i]);
-    rearrange(query, placed.items, placed.count);
+    ARRAY_FREE(&query->rows);
+    query->rows = placed;
     free(branches);
 }

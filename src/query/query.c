@@ -25,6 +25,8 @@ void query_free(struct query *query)
     free_configuration(query);
     ARRAY_FREE(&query->rows);
     ARRAY_FREE(&query->members);
+    ARRAY_FREE(&query->spare_rows);
+    ARRAY_FREE(&query->entries);
     scope_free(&query->scope);
     map_free(&query->folded);
     map_free(&query->frozen);

@@ -17,6 +17,14 @@ struct query_request {
     bool all_columns; /* the default is every column that is not hidden */
 };
 
+/* See order.c. */
+struct sort_entry {
+    double number; /* smallest first; infinite if unknown */
+    const char *text;
+    uint64_t id; /* settles ties */
+    uint32_t index;
+};
+
 struct result_row {
     struct key key;
     uint32_t first, count; /* its rows in the table, as a range of `members` */
@@ -40,6 +48,8 @@ struct query {
     const struct frame *frame; /* of the last run */
     result_list rows;
     row_list members;
+    result_list spare_rows; /* these two are room for sorting, kept to spare the page faults */
+    ARRAY(struct sort_entry) entries;
 
     struct scope scope;
     struct map folded; /* the keys of tree rows whose descendants are left out */
