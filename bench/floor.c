@@ -1,4 +1,4 @@
-/* Reads hptop's BPF task iterator once a second and does nothing else: the least that it can cost.
+/* Has hptop's BPF iterator walk every task once a second, and does nothing else.
  */
 #include <stdio.h>
 #include <unistd.h>

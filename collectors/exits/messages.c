@@ -148,8 +148,9 @@ bool messages_open(struct informant *informant, struct endings *endings, struct 
     if (!messages->ring) {
         fail_system(error, errno, "cannot map a BPF ring");
     } else if (loader_attach(loader, "note_exec", error) &&
-               loader_attach(loader, "note_last_switch", error) &&
+               loader_attach(loader, "note_switch", error) &&
                loader_attach(loader, "note_exit", error)) {
+        probes->watches_switches = true;
         *informant = (struct informant){ messages, ring_buffer__epoll_fd(messages->ring), drain,
                                          close_messages };
         return true;

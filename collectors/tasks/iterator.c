@@ -1,14 +1,13 @@
 #include "collectors/tasks/iterator.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "collectors/tasks/family.h"
-#include "collectors/tasks/probes.h"
+#include "collectors/tasks/walk.h"
 
 enum {
-    READ_SIZE = 32 << 10, /* the most that the kernel gives at once */
+    /* Starting the walk of one process costs as much as passing this many threads. */
+    COST_OF_PROCESS = 25,
     /* Passes in a row that may show fewer threads than a process has, before procfs takes over. */
     MOST_MISCOUNTS = 3,
 };
@@ -23,14 +22,18 @@ struct member {
 
 /* All that an idle thread costs in a pass is the copying of this. */
 struct entry {
-    pid_t tid;
+    pid_t tid, pid;
     struct member *member; /* NULL if it has no row from here */
     int64_t confirmed, sweep_due;
 };
 
 struct iterator {
     struct tasks *tasks;
-    struct probes *probes;
+    struct walk walk;
+    pid_list chosen;   /* the processes to walk, where not all are */
+    pid_list restless; /* those that can change without running */
+    struct map walked; /* of `chosen`; empty when all are */
+    bool walked_before;
     ARRAY(struct entry) known, found; /* by tid: of the last pass, and so far in this one */
     size_t next, members;
     struct map families; /* by KEY(pid, start) */
@@ -38,18 +41,8 @@ struct iterator {
     ARRAY(struct family *) touched;
     ARRAY(struct member *) strays; /* whose cgroups need reading once their process's are known */
     struct map memberships;
-    int64_t now;
-    char input[READ_SIZE + sizeof(struct task_record)];
+    int64_t began, now; /* the time of this pass, and of its latest records */
 };
-
-struct iterator *iterator_create(struct tasks *tasks, struct probes *probes)
-{
-    struct iterator *iterator = NEW(struct iterator);
-
-    iterator->tasks = tasks;
-    iterator->probes = probes;
-    return iterator;
-}
 
 void iterator_free(struct iterator *iterator)
 {
@@ -66,6 +59,10 @@ void iterator_free(struct iterator *iterator)
     map_free(&iterator->families);
     map_free(&iterator->pids);
     map_free(&iterator->memberships);
+    walk_free(&iterator->walk);
+    ARRAY_FREE(&iterator->chosen);
+    ARRAY_FREE(&iterator->restless);
+    map_free(&iterator->walked);
     free(iterator);
 }
 
@@ -74,23 +71,62 @@ size_t iterator_count(const struct iterator *iterator)
     return iterator->members;
 }
 
-static void ask_for(struct iterator *iterator, uint64_t tid)
+static void choose(struct iterator *iterator, uint64_t tid, pid_t pid)
 {
-    iterator->probes->signatures[tid % SIGNATURE_SLOTS] = 0;
+    pid_list *chosen = &iterator->chosen;
+
+    walk_ask_for(&iterator->walk, tid);
+    if (!chosen->count || chosen->items[chosen->count - 1] != pid)
+        ARRAY_PUSH(chosen, pid);
 }
 
-static void ask_for_stale(struct iterator *iterator)
+/* Threads that are due for a sweep or in sight are described even if they are idle. */
+static void choose_stale(struct iterator *iterator)
 {
     const struct tasks *tasks = iterator->tasks;
     const struct focus *focus = tasks->sampling->focus;
+    const struct table *threads = tasks->threads.table;
+    int64_t now = tasks->sweep_all ? INT64_MAX : tasks->sampling->start;
 
     ARRAY_EACH(entry, &iterator->known)
-        if (tasks->sweep_all || entry->sweep_due <= tasks->sampling->start)
-            ask_for(iterator, entry->tid);
+        if (entry->sweep_due <= now && entry->member)
+            choose(iterator, entry->tid, entry->pid);
     MAP_EACH(entry, &focus->rows[ENTITY_PROCESS])
-        ask_for(iterator, entry->key.id);
-    MAP_EACH(entry, &focus->rows[ENTITY_THREAD])
-        ask_for(iterator, entry->key.id);
+        choose(iterator, entry->key.id, (pid_t)entry->key.id);
+    MAP_EACH(entry, &focus->rows[ENTITY_THREAD]) {
+        uint32_t row = table_find(threads, entry->key);
+
+        if (row != NO_ROW)
+            choose(iterator, entry->key.id,
+                   (pid_t)tasks->processes.table->keys[table_owner(threads, row)].id);
+    }
+}
+
+/* False if all tasks have to be walked, or that is cheaper. */
+static bool choose_processes(struct iterator *iterator, const pid_list *listing)
+{
+    const struct tasks *tasks = iterator->tasks;
+    pid_list *chosen = &iterator->chosen;
+    size_t kept = 0;
+
+    chosen->count = 0;
+    choose_stale(iterator);
+    ARRAY_EACH(pid, &iterator->restless)
+        ARRAY_PUSH(chosen, *pid);
+    iterator->restless.count = 0;
+    /* A task that is moved into the attached cgroup need not run. */
+    if (!walk_list_active(&iterator->walk, chosen) || !iterator->walked_before ||
+        tasks->sampling->focus->cgroup)
+        return false;
+    ARRAY_EACH(pid, listing)
+        if (!map_find(&iterator->pids, KEY(*pid, 0)))
+            ARRAY_PUSH(chosen, *pid);
+    pids_sort(chosen);
+    ARRAY_EACH(pid, chosen)
+        if (!map_find(&tasks->by_pid, KEY(*pid, 0)))
+            chosen->items[kept++] = *pid;
+    chosen->count = kept;
+    return kept && kept * COST_OF_PROCESS < iterator->members;
 }
 
 static void touch(struct iterator *iterator, struct family *family)
@@ -291,98 +327,95 @@ static void take_record(struct iterator *iterator, struct entry *entry,
     } else {
         return;
     }
+    entry->pid = record->process.pid;
+    if (strchr("RDZX", record->thread.state))
+        ARRAY_PUSH(&iterator->restless, entry->pid);
     entry->member->family->sweep |= afresh && entry->tid == record->process.pid;
     store_member(iterator, entry->member, record, span, afresh);
     note_family(iterator, entry->member, record);
 }
 
-/* Drops the known threads below a tid, and returns the entry for that one. */
-static struct entry *advance(struct iterator *iterator, pid_t tid)
+static struct entry *keep(struct iterator *iterator, const struct entry *entry)
 {
-    struct entry entry = { .tid = tid };
+    if (iterator->found.count == iterator->found.capacity)
+        ARRAY_RESERVE(&iterator->found, iterator->found.count + 1);
+    iterator->found.items[iterator->found.count] = *entry;
+    return &iterator->found.items[iterator->found.count++];
+}
+
+/* The known threads below a tid were not found: they are gone, or else were not looked for. */
+static void pass_over(struct iterator *iterator, pid_t tid)
+{
+    pid_t pid = 0;
+    bool sought = true;
 
     for (; iterator->next < iterator->known.count; iterator->next++) {
         struct entry *known = &iterator->known.items[iterator->next];
 
-        if (known->tid > tid)
+        if (known->tid >= tid)
             break;
-        if (known->tid == tid)
-            entry = *known;
-        else
-            drop_member(iterator, known);
-    }
-    if (iterator->found.count == iterator->found.capacity)
-        ARRAY_RESERVE(&iterator->found, iterator->found.count + 1);
-    iterator->found.items[iterator->found.count] = entry;
-    return &iterator->found.items[iterator->found.count++];
-}
-
-/* Returns how many bytes made whole records. */
-static size_t take_input(struct iterator *iterator, size_t size)
-{
-    struct task_record record;
-    size_t used = 0;
-
-    for (int32_t word; size - used >= sizeof word;) {
-        memcpy(&word, iterator->input + used, sizeof word);
-        if (word < 0 && size - used < sizeof record)
-            break;
-        if (word < 0) {
-            memcpy(&record, iterator->input + used, sizeof record);
-            if (record.time - iterator->now >= iterator->tasks->sampling->grain)
-                iterator->now = record.time;
+        if (iterator->walked.count && known->member && known->pid != pid) {
+            pid = known->pid;
+            sought = map_find(&iterator->walked, KEY(pid, 0));
         }
-        used += word < 0 ? sizeof record : sizeof word;
-
-        pid_t tid = abs(word);
-        if (iterator->found.count && iterator->found.items[iterator->found.count - 1].tid >= tid)
-            continue;
-
-        struct entry *entry = advance(iterator, tid);
-        if (word < 0)
-            take_record(iterator, entry, &record);
-        entry->confirmed = iterator->now;
+        if (sought || !known->member)
+            drop_member(iterator, known);
+        else
+            keep(iterator, known)->confirmed = iterator->began;
     }
-    return used;
 }
 
-static bool read_tasks(struct iterator *iterator, struct error *error)
+static void visit(void *context, pid_t tid, const struct task_record *record)
 {
-    int descriptor = bpf_iter_create(bpf_link__fd(iterator->probes->iterator));
-    size_t held = 0;
-    ssize_t size;
+    struct iterator *iterator = context;
 
-    if (descriptor < 0)
-        return fail_system(error, errno, "cannot start the BPF iterator");
-    while ((size = read(descriptor, iterator->input + held, READ_SIZE)) != 0) {
-        if (size < 0 && errno != EAGAIN && errno != EINTR)
-            break;
-        held += MAX(size, 0);
+    if (iterator->found.count && iterator->found.items[iterator->found.count - 1].tid >= tid)
+        return;
+    if (record && record->time - iterator->now >= iterator->tasks->sampling->grain)
+        iterator->now = record->time;
+    pass_over(iterator, tid);
 
-        size_t used = take_input(iterator, held);
-        held -= used;
-        memmove(iterator->input, iterator->input + used, held);
-    }
-    if (size < 0)
-        fail_system(error, errno, "cannot read the BPF iterator");
-    close(descriptor);
-    return size == 0;
+    bool known =
+        iterator->next < iterator->known.count && iterator->known.items[iterator->next].tid == tid;
+    struct entry *entry = keep(iterator, known ? &iterator->known.items[iterator->next++]
+                                               : &(struct entry){ .tid = tid });
+    if (record)
+        take_record(iterator, entry, record);
+    entry->confirmed = iterator->now;
+}
+
+struct iterator *iterator_create(struct tasks *tasks, struct probes *probes)
+{
+    struct iterator *iterator = NEW(struct iterator);
+
+    iterator->tasks = tasks;
+    iterator->walk = (struct walk){ .probes = probes, .visit = visit, .context = iterator };
+    return iterator;
 }
 
 /* After a failure, the threads that were not reached stay as they were. */
-static void finish_walk(struct iterator *iterator, bool whole)
+static bool walk(struct iterator *iterator, const pid_list *listing, struct error *error)
 {
-    for (; iterator->next < iterator->known.count; iterator->next++) {
-        if (whole)
-            drop_member(iterator, &iterator->known.items[iterator->next]);
-        else
-            ARRAY_PUSH(&iterator->found, iterator->known.items[iterator->next]);
+    bool some = choose_processes(iterator, listing), whole = true;
+
+    iterator->now = iterator->began = sampling_time(iterator->tasks->sampling);
+    for (size_t i = 0; some && i < iterator->chosen.count; i++)
+        map_put(&iterator->walked, KEY(iterator->chosen.items[i], 0));
+    if (!some || !walk_some(&iterator->walk, &iterator->chosen)) {
+        map_clear(&iterator->walked);
+        whole = iterator->walked_before = walk_all(&iterator->walk, error);
     }
+    if (whole)
+        pass_over(iterator, INT32_MAX);
+    while (iterator->next < iterator->known.count)
+        keep(iterator, &iterator->known.items[iterator->next++]);
+    map_clear(&iterator->walked);
 
     __typeof__(iterator->known) spare = iterator->known;
     iterator->known = iterator->found;
     iterator->found = spare;
     iterator->found.count = iterator->next = 0;
+    return whole;
 }
 
 /* Gives up a process of which the kernel keeps leaving threads out; the listing then finds it. */
@@ -390,7 +423,8 @@ static void check_count(struct iterator *iterator, struct family *family, pid_li
 {
     if (family->miscounts == 0)
         return;
-    ask_for(iterator, family->facts.pid);
+    ARRAY_PUSH(&iterator->restless, family->facts.pid);
+    walk_ask_for(&iterator->walk, family->facts.pid);
     if (family->miscounts < MOST_MISCOUNTS)
         return;
     ARRAY_EACH(entry, &iterator->known)
@@ -421,11 +455,8 @@ static void store_families(struct iterator *iterator, pid_list *listing)
 
 bool iterator_sample(struct iterator *iterator, pid_list *listing, struct error *error)
 {
-    ask_for_stale(iterator);
-    iterator->now = sampling_time(iterator->tasks->sampling);
+    bool whole = walk(iterator, listing, error);
 
-    bool whole = read_tasks(iterator, error);
-    finish_walk(iterator, whole);
     store_families(iterator, listing);
 
     size_t kept = 0;

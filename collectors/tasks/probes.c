@@ -12,7 +12,6 @@
 #include "collectors/tasks/probes.h"
 
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
-#define SIGNATURES_SIZE (SIGNATURE_SLOTS * sizeof(uint32_t))
 
 _Static_assert((int)UNIFIED_SLOT == (int)CONTROLLER_COUNT, "each controller has a slot");
 
@@ -66,11 +65,11 @@ static bool load(struct probes *probes, struct error *error)
         !(probes->iterator = loader_attach(&probes->loader, "list_tasks", error)))
         return false;
 
-    void *shared = mmap(NULL, SIGNATURES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        loader_map(&probes->loader, "signatures"), 0);
+    void *shared = mmap(NULL, sizeof *probes->shared, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        loader_map(&probes->loader, "shared"), 0);
     if (shared == MAP_FAILED)
         return fail_system(error, errno, "cannot map a BPF array");
-    probes->signatures = shared;
+    probes->shared = shared;
     return true;
 }
 
@@ -78,8 +77,8 @@ static void probes_close(void *state)
 {
     struct probes *probes = state;
 
-    if (probes->signatures)
-        munmap(probes->signatures, SIGNATURES_SIZE);
+    if (probes->shared)
+        munmap(probes->shared, sizeof *probes->shared);
     loader_close(&probes->loader);
     free(probes);
 }

@@ -10,5 +10,6 @@ struct probes {
     struct loader loader;
     struct probe_settings settings;
     struct bpf_link *iterator;
-    uint32_t *signatures; /* shared with the kernel */
+    struct probe_shared *shared;
+    bool watches_switches; /* only exits makes that worth its cost */
 };

@@ -191,14 +191,53 @@ static bool place(struct tasks *tasks, struct process *process, int64_t start, i
 /* A change of cgroup moves every thread, so what they had of their own is stale. */
 static void read_labels(struct tasks *tasks, struct process *process, pid_t tid, int64_t now)
 {
+    bool newborn = tasks->processes.table->lives[process->row] == ROW_NEWBORN;
+
     tasks_read_cgroup(tasks, process->row, tid);
     if (cell_changed(tasks->processes.table, process->row,
                      tasks->processes.first + TASK_CGROUP_PATHS))
         ARRAY_EACH(thread, &process->threads)
             tasks_read_thread_cgroup(tasks, thread->row);
-    tasks_request_cmdline(tasks, process->row, tid);
+    if (process->ran_since_labelled)
+        tasks_request_cmdline(tasks, process->row, tid);
     /* A newborn is usually about to exec, and to be moved. */
-    process->labelled = tasks->processes.table->lives[process->row] == ROW_NEWBORN ? 0 : now;
+    process->labelled = newborn ? 0 : now;
+    process->ran_since_labelled = newborn;
+}
+
+static uint64_t memory_digest(const struct task_stat *stat)
+{
+    int64_t fields[] = { stat_field(stat, STAT_MINOR_FAULTS), stat_field(stat, STAT_MAJOR_FAULTS),
+                         stat_field(stat, STAT_VIRTUAL), stat_field(stat, STAT_RESIDENT) };
+
+    return hash_bytes(0, fields, sizeof fields);
+}
+
+/* Reads the dearer files where the stat file hints at a change, or they are due. */
+static bool read_details(struct tasks *tasks, struct process *process, const struct task_stat *stat,
+                         struct occasion occasion)
+{
+    pid_t tid = living_thread(tasks, process->pid, stat);
+    int64_t program =
+        (int64_t)hash_bytes(stat_field(stat, STAT_START_CODE), stat->comm, strlen(stat->comm));
+    uint64_t memory = memory_digest(stat);
+    bool due = occasion.sweep || occasion.in_sight || program != process->program ||
+               occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled;
+
+    process->ran_since_labelled |= occasion.ran || !process->program;
+    if ((memory != process->memory || !process->has_clock ||
+         (due && process->ran_since_labelled)) &&
+        !read_status(tasks, process, tid))
+        return false;
+    /* On v1, procfs puts a zombie in the root cgroup. */
+    if (due && (!process->program || tid != process->pid || stat->state[0] != 'Z'))
+        read_labels(tasks, process, tid, occasion.now);
+    if (program != process->program)
+        ARRAY_EACH(thread, &process->threads)
+            thread->io_denied = false;
+    process->program = program;
+    process->memory = memory;
+    return true;
 }
 
 static bool read_process(struct tasks *tasks, struct process *process, struct occasion occasion)
@@ -221,21 +260,8 @@ static bool read_process(struct tasks *tasks, struct process *process, struct oc
     if (process->has_clock)
         cell_store(block->table, process->row, block->first + TASK_CPU,
                    process->cpu_time / MICROSECOND, span);
-
-    pid_t tid = living_thread(tasks, process->pid, &stat);
-    int64_t program =
-        (int64_t)hash_bytes(stat_field(&stat, STAT_START_CODE), stat.comm, strlen(stat.comm));
-    if (!read_status(tasks, process, tid))
+    if (!read_details(tasks, process, &stat, occasion))
         return false;
-    /* On v1, procfs puts a zombie in the root cgroup. */
-    if (first || ((tid != process->pid || stat.state[0] != 'Z') &&
-                  (occasion.sweep || occasion.in_sight || program != process->program ||
-                   occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled)))
-        read_labels(tasks, process, tid, occasion.now);
-    if (program != process->program)
-        ARRAY_EACH(thread, &process->threads)
-            thread->io_denied = false;
-    process->program = program;
     if (!occasion.sweep)
         read_likely_threads(tasks, process, occasion.ran, occasion.in_sight);
     read_other_threads(tasks, process, stat_field(&stat, STAT_THREADS), occasion);

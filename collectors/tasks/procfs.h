@@ -18,7 +18,8 @@ struct thread {
     unsigned read_pass, ran_pass;
     bool restless; /* runnable, uninterruptible or just born: to be read whatever the clock says */
     bool gone;
-    bool ran_since_placed; /* in its cgroup */
+    int64_t placed; /* when its own cgroup was read */
+    bool ran_since_placed;
     bool io_denied;
     struct kept_file schedstat, stat, status, io;
 };
@@ -27,10 +28,11 @@ struct process {
     pid_t pid;
     uint32_t row;
     clockid_t clock;
-    bool has_clock, restless;
+    bool has_clock, restless, ran_since_labelled;
     int64_t cpu_time;
     int64_t unexplained; /* cpu_time less its living threads' run times */
     int64_t confirmed, sweep_due, labelled;
+    uint64_t memory; /* changes with the use of memory */
     int64_t program; /* changes at an exec */
     unsigned listed_pass, ran_pass;
     unsigned searches; /* through all its threads for the ones that ran, since the last sweep */

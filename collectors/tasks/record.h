@@ -5,6 +5,7 @@
 
 enum {
     SIGNATURE_SLOTS = 1 << 18,
+    ACTIVE_WORDS = (1 << 22) / 64, /* a bit for every possible pid */
     EXIT_RING_SIZE = 1 << 20,
     /* The controllers of cgroup/layout.h, for v1 hierarchies, and then the unified one. */
     CGROUP_SLOTS = 8,
@@ -16,6 +17,14 @@ struct probe_settings {
     __u64 cgroup_tops[CGROUP_SLOTS]; /* the inode of each hierarchy's mount; 0 to leave it out */
     __s64 boot_offset;               /* of hptop's time namespace */
     __u64 pid_namespace;             /* its inode, or 0 for the first one */
+};
+
+/* Memory that hptop and the kernel both write to. */
+struct probe_shared {
+    /* By tid. Threads that share a slot overwrite each other, and are merely described every time.
+     */
+    __u32 signatures[SIGNATURE_SLOTS];
+    __u64 active[ACTIVE_WORDS]; /* the processes that were on a CPU, until hptop clears them */
 };
 
 /* Work that the kernel counts by thread and by process. `user` and `system` are only a ratio. */

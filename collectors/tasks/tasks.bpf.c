@@ -86,18 +86,13 @@ enum cgroup_subsys_id {
 
 const volatile struct probe_settings settings;
 
-/* Tasks that share a slot overwrite each other's signature, and are merely reported every time. */
-struct signatures {
-    __u32 slots[SIGNATURE_SLOTS];
-};
-
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct signatures);
-} signatures SEC(".maps");
+    __type(value, struct probe_shared);
+} shared SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -262,18 +257,18 @@ SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)
 {
     const struct task_struct *task = context->task;
-    struct signatures *known = element(&signatures, 0);
+    struct probe_shared *known = element(&shared, 0);
     struct task_record record;
 
     if (!task || !known)
         return 0;
 
     int tid = thread_id(task);
-    __u32 state = state_bits(task), *slot = &known->slots[(__u32)tid % SIGNATURE_SLOTS];
+    __u32 state = state_bits(task), *slot = &known->signatures[(__u32)tid % SIGNATURE_SLOTS];
     __u64 digest = mix(mix(task->se.sum_exec_runtime, (__u64)task->cgroups),
                        (__u64)tid << 32 | task->prio << 16 | state);
     __u32 signature = (__u32)digest | 1;
-    bool waiting = !state || (state & TASK_IDLE) == TASK_UNINTERRUPTIBLE;
+    bool waiting = !state || (state & TASK_IDLE) == TASK_UNINTERRUPTIBLE || state == TASK_DEAD;
 
     if (tid <= 0)
         return 0;
@@ -430,12 +425,27 @@ int note_exit(const __u64 *arguments)
     return 0;
 }
 
+/* This runs at every context switch, so it leaves the shared cache line alone if it can. */
+static __always_inline void mark_active(struct probe_shared *marks, const struct task_struct *task)
+{
+    __u32 pid = task->tgid;
+    __u64 *word = &marks->active[pid / 64 % ACTIVE_WORDS], bit = 1ULL << pid % 64;
+
+    if (pid && !(*word & bit))
+        __sync_fetch_and_or(word, bit);
+}
+
 /* Tearing down its address space is a good part of a short command's time, and follows its exit. */
 SEC("tp_btf/sched_switch")
-int note_last_switch(const __u64 *arguments)
+int note_switch(const __u64 *arguments)
 {
     const struct task_struct *task = (const void *)arguments[1];
+    struct probe_shared *marks = element(&shared, 0);
 
+    if (marks) {
+        mark_active(marks, task);
+        mark_active(marks, (const void *)arguments[2]);
+    }
     if (task->__state & TASK_DEAD) {
         struct last_switch_message message = { head(MESSAGE_LAST_SWITCH, task),
                                                task->se.sum_exec_runtime,

@@ -59,34 +59,34 @@ static void remove_departed(struct tasks *tasks)
     map_free(&tasks->departed);
 }
 
-/* /proc/loadavg ends with "RUNNING/THREADS NEWEST_PID". */
-static bool read_census(struct tasks *tasks, struct census *census)
+/* /proc/loadavg ends with "RUNNING/THREADS NEWEST_PID". Zeroed if that is not to be had. */
+static struct census take_census(struct tasks *tasks)
 {
     const char *text =
         tasks->host->own_pids ? host_reread(tasks->host, &tasks->load, "/proc/loadavg") : NULL;
+    const char *slash = text ? strchr(text, '/') : NULL;
+    int64_t numbers[2];
 
-    text = text ? strchr(text, '/') : NULL;
-    return text && (text++, scan_number(&text, &census->threads)) &&
-           scan_number(&text, &census->newest_pid);
+    if (!slash || scan_numbers(slash + 1, numbers, COUNT_OF(numbers)) < COUNT_OF(numbers))
+        return (struct census){ 0 };
+    return (struct census){ numbers[0], numbers[1] };
 }
 
 /*
  * Listing /proc takes the kernel through every thread. While all of them are accounted for, the
  * only other processes are among the pids given out since, and those are quicker to try one by one.
  */
-static bool list_processes(struct tasks *tasks, struct error *error)
+static bool list_processes(struct tasks *tasks, struct census now, struct error *error)
 {
     enum { MOST_TRIED = 256 };
-    struct census now = { 0 };
     int64_t *newest = tasks->newest_pids;
-    bool counted = read_census(tasks, &now);
     int64_t first = newest[1] + 1;
     clockid_t clock;
 
     /* A pid is given out a moment before it exists, so each is tried in two passes. */
     newest[1] = newest[0] ? newest[0] : now.newest_pid;
     newest[0] = now.newest_pid;
-    if (!counted || !tasks->complete ||
+    if (!now.threads || !tasks->complete ||
         (!tasks->iterator && (uint64_t)(now.newest_pid + 1 - first) > MOST_TRIED))
         return pids_from_folder(&tasks->listing, host_open_folder(tasks->host, "/proc")) ||
                fail_system(error, errno, "cannot list /proc");
@@ -104,9 +104,9 @@ static bool list_processes(struct tasks *tasks, struct error *error)
  */
 static bool sample_tasks(struct tasks *tasks, struct error *error)
 {
-    bool whole = list_processes(tasks, error);
+    struct census before = take_census(tasks);
+    bool whole = list_processes(tasks, before, error);
     size_t served = 0;
-    struct census census;
 
 #ifdef HAVE_BPF
     if (tasks->iterator) {
@@ -115,7 +115,10 @@ static bool sample_tasks(struct tasks *tasks, struct error *error)
     }
 #endif
     served += procfs_sample(tasks);
-    tasks->complete = read_census(tasks, &census) && (size_t)census.threads == served;
+
+    int64_t after = take_census(tasks).threads;
+    tasks->complete = (int64_t)served == CLAMP((int64_t)served, MIN(before.threads, after),
+                                               MAX(before.threads, after));
     return whole && (tasks->iterator || map_find(&tasks->by_pid, KEY(1, 0)) ||
                      fail(error, "other users' processes are hidden by /proc's hidepid option; run "
                                  "as root to see them"));

@@ -127,9 +127,11 @@ static bool read_all(struct visit *visit, enum reading reading, int64_t now)
     store_times(visit, now);
     store_stat(visit);
     thread->ran_since_placed |= visit->ran;
-    if (new || (reading >= READ_IDLE && thread->ran_since_placed)) {
+    if (new || (reading >= READ_IDLE && thread->ran_since_placed &&
+                now - thread->placed >= LABEL_LIFETIME)) {
         tasks_read_thread_cgroup(tasks, thread->row);
         thread->ran_since_placed = false;
+        thread->placed = now;
     }
     /* A newborn is often given its name by another thread, just after its birth. */
     thread->restless =

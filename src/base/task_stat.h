@@ -14,6 +14,8 @@ enum stat_field {
     STAT_STIME = 15,
     STAT_THREADS = 20,
     STAT_START = 22,
+    STAT_VIRTUAL = 23,
+    STAT_RESIDENT = 24,
     STAT_START_CODE = 26,
     STAT_POLICY = 41,
     STAT_BLOCK_WAIT = 42,

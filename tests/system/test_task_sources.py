@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import needs_root, only, program, rows, wait_until
+from support import IN_GUEST, needs_root, only, program, rows, wait_until
 from support.tasks import Stepper, release, start_churn, wait_for_state
 
 TICK = 1_000_000 // os.sysconf("SC_CLK_TCK")
@@ -15,9 +15,12 @@ HERE_AND_IN_GUEST = pytest.mark.parametrize(
     "place", ["host", pytest.param("guest", marks=pytest.mark.guest("v2"))])
 
 
-@pytest.fixture
-def both():
-    with Stepper("bpf,tasks") as bpf, Stepper("tasks") as procfs:
+@pytest.fixture(params=["bpf,tasks", "bpf,tasks,exits"])
+def both(request, workload):
+    """With exits, and among enough idle threads, the iterator walks only the processes that ran."""
+    if "exits" in request.param and not IN_GUEST:
+        workload("crowd", 1, 3000, 0, 0, 600)
+    with Stepper(request.param) as bpf, Stepper("tasks") as procfs:
         assert "BPF" in bpf.first.sources["tasks"]["detail"]
         assert "procfs" in procfs.first.sources["tasks"]["detail"]
         yield bpf, procfs
@@ -42,6 +45,8 @@ def assert_same_rows(ours, theirs, key):
 def agreed(both, pid):
     """The sample on which both sources agree. The workload has to stand still."""
     ours, theirs = (stepper.sample(pid) for stepper in both)
+    if any(row["exited"] for row in ours.threads):
+        return agreed(both, pid)
     assert_same_rows(ours.processes, theirs.processes, "pid")
     assert_same_rows(ours.threads, theirs.threads, "tid")
     return ours
@@ -80,6 +85,7 @@ def test_agree_on_idle_busy_forking_and_exiting_workloads(place, both, workload)
     exiting.kill()
     wait_for_state(exiting.pid, "Z")
     exiting.wait()
+    both[0].sample(exiting.pid)
     assert [stepper.sample(exiting.pid).threads for stepper in both] == [[], []]
 
 
@@ -124,6 +130,7 @@ def test_agree_on_kernel_threads(both):
             only(ours.threads, **{name: row[name] for name in ("tid", "comm", "policy", "age")})
 
 
+@pytest.mark.parametrize("both", ["bpf,tasks"], indirect=True)
 def test_the_iterator_notices_what_is_done_to_a_sleeper(both, workload, make_cgroup):
     sleeper = workload("load", "name", "sleeper")
     wait_for_state(sleeper.pid, "S")
