@@ -1,5 +1,4 @@
-/* Has hptop's BPF iterator walk every task once a second, and does nothing else.
- */
+/* Has hptop's BPF iterator walk every task once a second, and does nothing else. */
 #include <stdio.h>
 #include <unistd.h>
 

@@ -148,6 +148,7 @@ bool messages_open(struct informant *informant, struct endings *endings, struct 
     if (!messages->ring) {
         fail_system(error, errno, "cannot map a BPF ring");
     } else if (loader_attach(loader, "note_exec", error) &&
+               loader_attach(loader, "note_birth", error) &&
                loader_attach(loader, "note_switch", error) &&
                loader_attach(loader, "note_exit", error)) {
         probes->watches_switches = true;

@@ -328,7 +328,9 @@ static void take_record(struct iterator *iterator, struct entry *entry,
         return;
     }
     entry->pid = record->process.pid;
-    if (strchr("RDZX", record->thread.state))
+    /* One that ran may have been caught about to sleep, and then never leave its CPU after all. */
+    if (strchr("RDZX", record->thread.state) ||
+        (iterator->walked_before && record->thread.work.runtime != entry->member->work.runtime))
         ARRAY_PUSH(&iterator->restless, entry->pid);
     entry->member->family->sweep |= afresh && entry->tid == record->process.pid;
     store_member(iterator, entry->member, record, span, afresh);
@@ -371,7 +373,7 @@ static void visit(void *context, pid_t tid, const struct task_record *record)
 
     if (iterator->found.count && iterator->found.items[iterator->found.count - 1].tid >= tid)
         return;
-    if (record && record->time - iterator->now >= iterator->tasks->sampling->grain)
+    if (record && llabs(record->time - iterator->now) >= iterator->tasks->sampling->grain)
         iterator->now = record->time;
     pass_over(iterator, tid);
 

@@ -435,6 +435,17 @@ static __always_inline void mark_active(struct probe_shared *marks, const struct
         __sync_fetch_and_or(word, bit);
 }
 
+/* On a saturated machine, a newborn can wait long for its first turn. */
+SEC("tp_btf/sched_wakeup_new")
+int note_birth(const __u64 *arguments)
+{
+    struct probe_shared *marks = element(&shared, 0);
+
+    if (marks)
+        mark_active(marks, (const void *)arguments[0]);
+    return 0;
+}
+
 /* Tearing down its address space is a good part of a short command's time, and follows its exit. */
 SEC("tp_btf/sched_switch")
 int note_switch(const __u64 *arguments)

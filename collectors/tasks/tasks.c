@@ -1,5 +1,4 @@
-/* The `tasks` collector: processes and threads from the BPF iterator if it can, else from procfs.
- */
+/* The `tasks` collector: processes and threads, from the BPF iterator or else from procfs. */
 #include "config.h"
 
 #include <errno.h>

@@ -18,8 +18,8 @@ HERE_AND_IN_GUEST = pytest.mark.parametrize(
 @pytest.fixture(params=["bpf,tasks", "bpf,tasks,exits"])
 def both(request, workload):
     """With exits, and among enough idle threads, the iterator walks only the processes that ran."""
-    if "exits" in request.param and not IN_GUEST:
-        workload("crowd", 1, 3000, 0, 0, 600)
+    if "exits" in request.param:
+        workload("crowd", 1, 600 if IN_GUEST else 3000, 0, 0, 600)
     with Stepper(request.param) as bpf, Stepper("tasks") as procfs:
         assert "BPF" in bpf.first.sources["tasks"]["detail"]
         assert "procfs" in procfs.first.sources["tasks"]["detail"]
@@ -48,6 +48,10 @@ def agreed(both, pid):
     if any(row["exited"] for row in ours.threads):
         return agreed(both, pid)
     assert_same_rows(ours.processes, theirs.processes, "pid")
+    for sample in (ours, theirs):
+        for row in sample.threads:
+            for column in ("cgroup", "cgroup_paths"):
+                row[column] = row[column] or only(sample.processes, pid=row["owner"])[column]
     assert_same_rows(ours.threads, theirs.threads, "tid")
     return ours
 
