@@ -44,6 +44,18 @@ static bool check_rule(const struct config *config, const struct rule *rule,
     return good || config_blame(config, line_of(config, rule, rule->texts[key]), error);
 }
 
+static bool check_exception(const struct config *config, const rule_list *rules,
+                            const struct rule *rule, struct error *error)
+{
+    const char *names[MOST_RULES + 1] = { NULL }, *wanted = rule->texts[RULE_UNLESS];
+    int index;
+
+    for (size_t i = 0; i < rules->count; i++)
+        names[i] = rules->items[i].name;
+    return !wanted || parse_choice(wanted, names, "rule", &index, error) ||
+           config_blame(config, line_of(config, rule, wanted), error);
+}
+
 static bool check_rules(const struct config *config, const rule_list *rules,
                         const struct schema *own, struct error *error)
 {
@@ -56,7 +68,8 @@ static bool check_rules(const struct config *config, const rule_list *rules,
             if (schema_find(&schema, entity, metric->name) == NO_COLUMN)
                 schema_add(&schema, entity, metric);
     for (size_t i = 0; good && i < rules->count; i++)
-        good = check_rule(config, &rules->items[i], &schema, error);
+        good = check_rule(config, &rules->items[i], &schema, error) &&
+               check_exception(config, rules, &rules->items[i], error);
     schema_free(&schema);
     return good;
 }

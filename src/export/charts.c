@@ -22,6 +22,7 @@ static const char *const colours[] = { "#0072b2", "#e69f00", "#009e73",
                                        "#cc79a7", "#56b4e9", "#d55e00" };
 
 #define OTHER_COLOUR "#c8c8c8"
+#define FINDING_COLOUR "#c00"
 
 struct chart {
     struct buffer *out;
@@ -119,7 +120,7 @@ static double round_up(double value, enum unit unit)
     return step * (value <= step ? 1 : value <= 2 * step ? 2 : value <= 4 * step ? 4 : 10);
 }
 
-static void add_axes(const struct chart *chart, const char *title, enum unit unit)
+static void add_axes(struct chart *chart, const char *title, enum unit unit)
 {
     int64_t span = chart->end - chart->begin;
 
@@ -144,12 +145,14 @@ static void add_axes(const struct chart *chart, const char *title, enum unit uni
         clock_format_local(chart->out, wall, span > 12 * HOUR ? "%m-%d %H:%M" : "%T");
         buffer_add_text(chart->out, "</text>\n");
     }
+    if (chart->digest->episodes.count)
+        add_legend(chart, FINDING_COLOUR, "a finding stood");
     ARRAY_EACH(episode, &chart->digest->episodes) {
         double left = x_of(chart, episode->first_wall);
 
-        buffer_printf(chart->out,
-                      "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"4\" fill=\"#c00\"><title>",
-                      left, TOP - 6, fmax(x_of(chart, episode->last_wall) - left, 2));
+        buffer_printf(
+            chart->out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"4\" fill=\"%s\"><title>",
+            left, TOP - 6, fmax(x_of(chart, episode->last_wall) - left, 2), FINDING_COLOUR);
         escape_markup(chart->out, episode->message);
         buffer_add_text(chart->out, "</title></rect>\n");
     }
@@ -256,7 +259,8 @@ void charts_write(struct buffer *out, const struct digest *digest)
                 PERCENT);
     add_stacked(begin_chart(&chart, 1), HOST_MEMORY, 1,
                 "Memory: resident sizes, against the machine's use", BYTES);
-    add_stacked(begin_chart(&chart, 2), HOST_BLOCK, 1, "Block I/O per second", BYTES);
+    add_stacked(begin_chart(&chart, 2), HOST_BLOCK, 1,
+                "Block I/O per second: tasks' writes count when they reach the cache", BYTES);
     add_pressure(begin_chart(&chart, 3));
     buffer_add_text(out, "</g>\n</svg>\n");
 }

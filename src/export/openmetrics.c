@@ -72,7 +72,7 @@ static bool is_exported(const struct writer *writer, int column)
     const struct metric *metric = catalog_metric(writer->catalog, column);
 
     if (metric->unit == WORDS || metric->unit == IDENTIFIER ||
-        text_starts_with(metric->name, "self_"))
+        text_starts_with(metric->name, "self_") || strcmp(metric->name, "exited") == 0)
         return false;
     if (metric->kind == DERIVED)
         return !(metric->flags & HIDDEN) && (text_ends_with(metric->name, "_limit") ||
