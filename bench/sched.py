@@ -31,8 +31,26 @@ def tracers(folder: pathlib.Path) -> dict[str, Command]:
         UNTRACED: [],
         PEER: ["perf", "sched", "record", "-q", "-o", folder / "perf.data", "--"],
         "hptop sched": [HPTOP, "sched", "-o", output, "--"],
-        "hptop sched --save": [HPTOP, "sched", "--save", folder / "trace.hptop", "-o", output, "--"],
-        "hptop --with ftrace": [HPTOP, "dump", "--with", "ftrace", "-v", "host", "-o", output, "--"],
+        "hptop sched --save": [
+            HPTOP,
+            "sched",
+            "--save",
+            folder / "trace.hptop",
+            "-o",
+            output,
+            "--",
+        ],
+        "hptop --with ftrace": [
+            HPTOP,
+            "dump",
+            "--with",
+            "ftrace",
+            "-v",
+            "host",
+            "-o",
+            output,
+            "--",
+        ],
     }
 
 
@@ -40,8 +58,18 @@ def trial(name: str, loops: int) -> Trial:
     with tempfile.TemporaryDirectory(prefix="hptop-bench-") as path:
         folder = pathlib.Path(path)
         # On two CPUs the time depends on how deeply they sleep, which would drown the overhead.
-        cost = run([*tracers(folder)[name], "taskset", "-c", max(os.sched_getaffinity(0)), "sh", "-c",
-                    f'perf bench sched pipe -l {loops} >"$0"', folder / "bench"])
+        cost = run(
+            [
+                *tracers(folder)[name],
+                "taskset",
+                "-c",
+                max(os.sched_getaffinity(0)),
+                "sh",
+                "-c",
+                f'perf bench sched pipe -l {loops} >"$0"',
+                folder / "bench",
+            ]
+        )
         took = re.search(r"([\d.]+) usecs/op", (folder / "bench").read_text())
         assert took
         lost = None
@@ -54,16 +82,23 @@ def trial(name: str, loops: int) -> Trial:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--loops", type=int, default=200000, help="round trips in each run")
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each, of which the median counts")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="runs of each, of which the median counts"
+    )
     options = parser.parse_args()
-    if os.geteuid() != 0 or subprocess.run(["sh", "-c", "command -v perf"], capture_output=True).returncode:
+    if (
+        os.geteuid() != 0
+        or subprocess.run(["sh", "-c", "command -v perf"], capture_output=True).returncode
+    ):
         raise SystemExit("this needs root and perf")
 
     trials: dict[str, list[Trial]] = {name: [] for name in tracers(pathlib.Path())}
     for _ in range(options.rounds):
         for name, done in trials.items():
             done.append(trial(name, options.loops))
-    seconds = {name: statistics.median(each.seconds for each in done) for name, done in trials.items()}
+    seconds = {
+        name: statistics.median(each.seconds for each in done) for name, done in trials.items()
+    }
     cpu = {name: statistics.median(each.cpu for each in done) for name, done in trials.items()}
 
     table = []
@@ -72,12 +107,32 @@ def main() -> None:
         added_cpu = (cpu[name] - cpu[UNTRACED]) / (cpu[PEER] - cpu[UNTRACED])
         lost = sum(each.lost or 0 for each in done)
         ours = done[0].lost is not None
-        table.append([name, f"{seconds[name]:.2f} s", f"{added:.2f}", f"{cpu[name]:.2f} s", f"{added_cpu:.2f}",
-                      f"{max(each.peak for each in done) / MIB:.0f} MiB", lost if ours else "",
-                      f"below 1, none lost: {verdict(added < 1 and not lost)}" if ours else ""])
-    print_table(f"Tracing `perf bench sched pipe -l {options.loops}` on one CPU",
-                ["Tracer", "Workload", "Added, to perf's", "CPU in all", "Added, to perf's", "Peak memory",
-                 "Lost events", "Target"], table)
+        table.append(
+            [
+                name,
+                f"{seconds[name]:.2f} s",
+                f"{added:.2f}",
+                f"{cpu[name]:.2f} s",
+                f"{added_cpu:.2f}",
+                f"{max(each.peak for each in done) / MIB:.0f} MiB",
+                lost if ours else "",
+                f"below 1, none lost: {verdict(added < 1 and not lost)}" if ours else "",
+            ]
+        )
+    print_table(
+        f"Tracing `perf bench sched pipe -l {options.loops}` on one CPU",
+        [
+            "Tracer",
+            "Workload",
+            "Added, to perf's",
+            "CPU in all",
+            "Added, to perf's",
+            "Peak memory",
+            "Lost events",
+            "Target",
+        ],
+        table,
+    )
 
 
 if __name__ == "__main__":

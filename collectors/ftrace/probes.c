@@ -314,6 +314,7 @@ void decoder_take(struct decoder *decoder, int cpu, int64_t time, const void *re
         .type = binding->probe->type,
         .context = context_of(trace_field_number(decoder->flags, record, size)),
         .cpu = cpu,
+        .text = "",
         .tid = (pid_t)trace_field_number(decoder->pid, record, size),
         .other = (pid_t)trace_field_number(binding->other, record, size),
     };
