@@ -396,7 +396,7 @@ def test_missing_privilege_is_named_with_its_remedy():
 def test_the_screen_counts_the_selected_process(screen, held):
     process = held("known", 4321, "wait")
     terminal = screen("-p", process.pid)
-    terminal.wait_for(rf"{process.pid} .*calls")
+    terminal.wait_for(rf"^ *{process.pid} ")
     terminal.press("s")
     terminal.wait_for(r"Still blocked(.|\n)* read +fd: 0<pipe")
     nudge(process)
