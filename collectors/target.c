@@ -33,11 +33,10 @@ void target_list_processes(const struct target *target, pid_list *list)
     ARRAY_EACH(pid, &target->pids)
         ARRAY_PUSH(list, *pid);
     ARRAY_EACH(tid, &target->tids) {
-        const char *status = host_read(target->host, "/proc/%d/status", *tid);
-        int64_t pid;
+        pid_t pid = pid_of_thread(target->host, *tid);
 
-        if (status && scan_keyed(status, "Tgid", &pid))
-            ARRAY_PUSH(list, (pid_t)pid);
+        if (pid)
+            ARRAY_PUSH(list, pid);
     }
     pids_sort(list);
 }

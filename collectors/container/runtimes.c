@@ -236,7 +236,5 @@ void runtimes_forget(struct runtimes *runtimes)
 void runtimes_free(struct runtimes *runtimes)
 {
     runtimes_forget(runtimes);
-    MAP_EACH(entry, &runtimes->homes)
-        free(entry->pointer);
-    map_free(&runtimes->homes);
+    map_free_pointers(&runtimes->homes);
 }

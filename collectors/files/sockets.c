@@ -89,8 +89,6 @@ const char *sockets_name(const struct sockets *sockets, uint64_t inode)
 
 void sockets_free(struct sockets *sockets)
 {
-    MAP_EACH(entry, &sockets->names)
-        free(entry->pointer);
-    map_free(&sockets->names);
+    map_free_pointers(&sockets->names);
     map_free(&sockets->namespaces);
 }

@@ -154,13 +154,6 @@ static void take(void *context, const struct event *event)
     }
 }
 
-static void forget_tallies(struct map *tallies)
-{
-    MAP_EACH(entry, tallies)
-        free(entry->pointer);
-    map_free(tallies);
-}
-
 static void ftrace_close(void *state)
 {
     struct ftrace *ftrace = state;
@@ -168,7 +161,7 @@ static void ftrace_close(void *state)
     tracer_close(ftrace->tracer);
     tracker_free(&ftrace->tracker);
     disks_free(&ftrace->requests);
-    forget_tallies(&ftrace->tallies);
+    map_free_pointers(&ftrace->tallies);
     free(ftrace);
 }
 
@@ -364,7 +357,7 @@ static bool ftrace_sample(void *state, struct sampling *sampling, struct error *
     cell_store(ftrace->host.table, HOST_ROW, ftrace->host.first, (int64_t)ftrace->tracker.lost,
                ftrace->span);
     map_free(&homes);
-    forget_tallies(&ftrace->tallies);
+    map_free_pointers(&ftrace->tallies);
 
     uint64_t lost = ftrace->tracker.lost - ftrace->lost;
     ftrace->lost = ftrace->tracker.lost;

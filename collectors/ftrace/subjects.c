@@ -3,7 +3,6 @@
 #include <linux/sched.h>
 #include <string.h>
 
-#include "base/scan.h"
 #include "base/task_stat.h"
 #include "base/text.h"
 
@@ -31,13 +30,8 @@ static bool recall(const struct subjects *subjects, pid_t tid, struct subject *s
 static pid_t process_of(const struct subjects *subjects, pid_t tid)
 {
     struct subject known;
-    int64_t pid = 0;
 
-    if (recall(subjects, tid, &known))
-        return known.pid;
-
-    const char *status = host_read(subjects->target->host, "/proc/%d/status", tid);
-    return status && scan_keyed(status, "Tgid", &pid) ? (pid_t)pid : 0;
+    return recall(subjects, tid, &known) ? known.pid : pid_of_thread(subjects->target->host, tid);
 }
 
 static void announce(struct subjects *subjects, pid_t tid, struct subject subject,
@@ -81,11 +75,6 @@ static void admit(struct subjects *subjects, pid_t tid, int64_t time)
     announce(subjects, tid, (struct subject){ process_of(subjects, tid), true }, event);
 }
 
-static int compare_tids(const void *a, const void *b)
-{
-    return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
 /* One that exits leaves the listing too, but stays in the target to its end. */
 static void dismiss_absent(struct subjects *subjects, const pid_list *present, int64_t time)
 {
@@ -96,9 +85,7 @@ static void dismiss_absent(struct subjects *subjects, const pid_list *present, i
     MAP_EACH(entry, &subjects->threads) {
         pid_t tid = (pid_t)entry->key.id;
 
-        if (recall(subjects, tid, &subject) && subject.member &&
-            !(present->count &&
-              bsearch(&tid, present->items, present->count, sizeof tid, compare_tids)))
+        if (recall(subjects, tid, &subject) && subject.member && !pids_have_sorted(present, tid))
             ARRAY_PUSH(&absent, tid);
     }
     ARRAY_EACH(tid, &absent)

@@ -114,11 +114,6 @@ char *tracing_event_path(const char *name, const char *file)
     return format_text("events/%.*s/%s/%s", (int)(colon - name), name, colon + 1, file);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool fail_unknown_event(struct error *error, const char *typed, const struct words *all)
 {
     struct nearest nearest = { .typed = typed };
@@ -138,7 +133,7 @@ bool tracing_glob(struct tracing *tracing, const char *pattern, struct words *na
     if (!text)
         return tracing_fail(error, errno, "list the tracepoints");
     words_split(&all, text, '\n');
-    ARRAY_SORT(&all, compare_names);
+    words_sort(&all);
     ARRAY_EACH(name, &all) {
         if (fnmatch(pattern, *name, FNM_CASEFOLD) != 0)
             continue;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -29,13 +28,9 @@ struct tracer {
 
 static bool check_namespace(const struct host *host, struct error *error)
 {
-    const ino_t initial = 0xeffffffc;
-    struct stat status;
-
     if (host->snapshots)
         return fail(error, "snapshots cannot be traced");
-    return (host->own_pids &&
-            (stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == initial)) ||
+    return (host->own_pids && !pid_namespace()) ||
            fail(error,
                 "trace events carry the pids of the host, and this is another PID namespace; "
                 "run on the host, or in a container with --pid=host");

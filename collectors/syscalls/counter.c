@@ -78,7 +78,7 @@ static bool settle(const struct trace_request *request, struct kernel_settings *
     settings->scope = target->kind == TARGET_MACHINE  ? SCOPE_MACHINE
                       : target->kind == TARGET_CGROUP ? SCOPE_CGROUP
                                                       : SCOPE_TASKS;
-    settings->pid_namespace = peek_pid_namespace();
+    settings->pid_namespace = pid_namespace();
     settings->lines = request->print != NULL;
     settings->shortest = (uint64_t)request->shortest;
     settings->self = getpid();

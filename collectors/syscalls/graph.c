@@ -51,14 +51,10 @@ struct grapher {
 
 static void identify(struct grapher *grapher, pid_t tid)
 {
-    const char *status = host_read(grapher->host, "/proc/%d/status", tid);
     struct traced_thread *who = &grapher->who;
-    int64_t pid = 0;
     char key[16];
 
-    if (status)
-        scan_keyed(status, "Tgid", &pid);
-    *who = (struct traced_thread){ .pid = (pid_t)pid, .tid = tid };
+    *who = (struct traced_thread){ .pid = pid_of_thread(grapher->host, tid), .tid = tid };
     peek_comm(grapher->host, who);
     snprintf(key, sizeof key, "%d", tid);
 
@@ -113,7 +109,7 @@ static bool check_kernel(struct grapher *grapher, const char *function, struct e
         return tracing_fail(error, errno, "list the tracers");
     if (!strstr(tracers, "function_graph"))
         return fail(error, "--graph needs a kernel with CONFIG_FUNCTION_GRAPH_TRACER");
-    return !peek_pid_namespace() ||
+    return !pid_namespace() ||
            fail(error,
                 "--graph needs the first PID namespace, whose ids are all that ftrace knows");
 }

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,18 +11,6 @@
 #include "base/text.h"
 
 enum { MOST_OPENED = 10000 };
-
-/* The kernel's PROC_PID_INIT_INO. */
-#define FIRST_PID_NAMESPACE 0xeffffffcU
-
-unsigned peek_pid_namespace(void)
-{
-    struct stat status;
-
-    if (stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == FIRST_PID_NAMESPACE)
-        return 0;
-    return (unsigned)status.st_ino;
-}
 
 void peek_comm(struct host *host, struct traced_thread *thread)
 {
@@ -50,9 +37,7 @@ static char *read_string(const struct host *host, pid_t tid, uintptr_t address)
 
 void opened_files_free(struct opened_files *opened)
 {
-    MAP_EACH(entry, &opened->paths)
-        free(entry->pointer);
-    map_free(&opened->paths);
+    map_free_pointers(&opened->paths);
 }
 
 static void remember(struct opened_files *opened, pid_t pid, int descriptor, const char *path)

@@ -4,9 +4,6 @@
 #include "analysis/syscall_log.h"
 #include "base/host.h"
 
-/* The inode number of hptop's PID namespace, or 0 if that is the first one. */
-unsigned peek_pid_namespace(void);
-
 /* Leaves the name as it is if the thread is gone. */
 void peek_comm(struct host *host, struct traced_thread *thread);
 

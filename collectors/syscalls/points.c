@@ -118,7 +118,7 @@ static void take_record(void *context, int tag, const struct perf_record *record
 /* hptop's output would otherwise feed its input. Filters know only the first namespace's ids. */
 static char *without_self(const struct target *target, const char *filter)
 {
-    if (perf_follows_tasks(target) || peek_pid_namespace())
+    if (perf_follows_tasks(target) || pid_namespace())
         return filter ? copy_text(filter) : NULL;
     return filter ? format_text("common_pid != %d && (%s)", gettid(), filter)
                   : format_text("common_pid != %d", gettid());

@@ -62,11 +62,9 @@ static void free_scope(struct scope *scope)
         ARRAY_FREE(&(*batch)->pids);
         free(*batch);
     }
-    MAP_EACH(entry, &scope->members)
-        free(entry->pointer);
     ARRAY_FREE(&scope->taps);
     ARRAY_FREE(&scope->batches);
-    map_free(&scope->members);
+    map_free_pointers(&scope->members);
     free(scope);
 }
 

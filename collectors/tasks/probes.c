@@ -11,8 +11,6 @@
 #include "base/scan.h"
 #include "collectors/tasks/probes.h"
 
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
-
 _Static_assert((int)UNIFIED_SLOT == (int)CONTROLLER_COUNT, "each controller has a slot");
 
 static const unsigned char image[] = {
@@ -28,13 +26,11 @@ static uint64_t inode_of(const char *path)
 
 static struct probe_settings find_settings(const struct setup *setup)
 {
-    struct probe_settings settings = { .pid_namespace = inode_of("/proc/self/ns/pid") };
+    struct probe_settings settings = { .pid_namespace = pid_namespace() };
     const char *offsets = host_read(setup->host, "/proc/self/timens_offsets");
     const char *boot = offsets ? scan_find(offsets, "boottime") : NULL;
     int64_t offset[2];
 
-    if (settings.pid_namespace == FIRST_PID_NAMESPACE)
-        settings.pid_namespace = 0;
     if (boot && scan_numbers(boot, offset, COUNT_OF(offset)) == COUNT_OF(offset))
         settings.boot_offset = offset[0] * SECOND + offset[1];
     ARRAY_EACH(hierarchy, &setup->layout->hierarchies)

@@ -261,15 +261,9 @@ static void advance_timeline(struct sched *sched, int64_t time)
 
 static char *signal_name(int64_t number)
 {
-    static const char *const names[] = {
-        "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
-        "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
-        "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "IO",   "PWR",  "SYS",
-    };
+    const char *name = number > 0 && number <= INT8_MAX ? sigabbrev_np((int)number) : NULL;
 
-    return number >= 1 && number <= (int64_t)COUNT_OF(names)
-               ? format_text("SIG%s", names[number - 1])
-               : format_text("signal %d", (int)number);
+    return name ? format_text("SIG%s", name) : format_text("signal %d", (int)number);
 }
 
 /* Lists an event that touches the target or, with `always`, the whole machine. */
@@ -458,13 +452,6 @@ struct sched_summary sched_summarize(const struct sched *sched)
     return summary;
 }
 
-static void free_pointers(struct map *map)
-{
-    MAP_EACH(entry, map)
-        free(entry->pointer);
-    map_free(map);
-}
-
 void sched_free(struct sched *sched)
 {
     if (!sched)
@@ -483,9 +470,9 @@ void sched_free(struct sched *sched)
     ARRAY_FREE(&sched->wakeup_list);
     ARRAY_FREE(&sched->timeline);
     map_free(&sched->processes);
-    free_pointers(&sched->preemptors);
-    free_pointers(&sched->wakeups);
-    free_pointers(&sched->pages);
+    map_free_pointers(&sched->preemptors);
+    map_free_pointers(&sched->wakeups);
+    map_free_pointers(&sched->pages);
     tracker_free(&sched->tracker);
     disks_free(&sched->disks);
     irqs_free(&sched->irqs);

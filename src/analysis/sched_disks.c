@@ -8,13 +8,6 @@ struct pending {
     uint64_t sectors;
 };
 
-static void empty(struct map *generation)
-{
-    MAP_EACH(entry, generation)
-        free(entry->pointer);
-    map_free(generation);
-}
-
 static bool take(struct map generations[2], struct key key, struct pending *pending)
 {
     for (int age = 0; age < 2; age++) {
@@ -33,7 +26,7 @@ static bool take(struct map generations[2], struct key key, struct pending *pend
 static void keep(struct map generations[2], struct key key, struct pending pending)
 {
     if (generations[0].count >= GENERATION) {
-        empty(&generations[1]);
+        map_free_pointers(&generations[1]);
         generations[1] = generations[0];
         generations[0] = (struct map){ 0 };
     }
@@ -146,8 +139,8 @@ void disks_feed(struct sched_disks *disks, const struct event *event)
     case EVENT_LOST:
         /* A request whose completion was lost must not be matched with a later one. */
         for (int age = 0; age < 2; age++) {
-            empty(&disks->issued[age]);
-            empty(&disks->queued[age]);
+            map_free_pointers(&disks->issued[age]);
+            map_free_pointers(&disks->queued[age]);
         }
         break;
     default:
@@ -164,5 +157,5 @@ void disks_free(struct sched_disks *disks)
         histogram_free(&disk->latency);
         free(disk->name);
     }
-    empty(&disks->disks);
+    map_free_pointers(&disks->disks);
 }

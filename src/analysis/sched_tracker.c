@@ -370,9 +370,7 @@ void tracker_settle_waiting(struct sched_tracker *tracker, int64_t time)
 
 void tracker_free(struct sched_tracker *tracker)
 {
-    MAP_EACH(entry, &tracker->tasks)
-        free(entry->pointer);
-    map_free(&tracker->tasks);
+    map_free_pointers(&tracker->tasks);
     ARRAY_EACH(cpu, &tracker->cpus)
         free(*cpu);
     ARRAY_FREE(&tracker->cpus);

@@ -120,6 +120,13 @@ void map_free(struct map *map)
     *map = (struct map){ 0 };
 }
 
+void map_free_pointers(struct map *map)
+{
+    MAP_EACH(entry, map)
+        free(entry->pointer);
+    map_free(map);
+}
+
 struct map_entry *map_next(const struct map *map, struct map_entry *entry)
 {
     for (size_t index = entry ? entry - map->entries + 1 : 0; index < map->capacity; index++)

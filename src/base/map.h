@@ -46,6 +46,8 @@ void map_remove(struct map *map, struct key key);
 void map_clear(struct map *map);
 /* Frees the table, but nothing that its values point to. */
 void map_free(struct map *map);
+/* Also passes each pointer to free(). */
+void map_free_pointers(struct map *map);
 
 /* The first entry for NULL, else the one after `entry`, in no particular order. */
 struct map_entry *map_next(const struct map *map, struct map_entry *entry);

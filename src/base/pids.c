@@ -1,8 +1,12 @@
 #include "base/pids.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "base/scan.h"
+
+/* The kernel's PROC_PID_INIT_INO. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 bool pids_have(const pid_list *list, pid_t pid)
 {
@@ -50,4 +54,26 @@ void pids_sort(pid_list *list)
         if (!kept || list->items[kept - 1] != *pid)
             list->items[kept++] = *pid;
     list->count = kept;
+}
+
+bool pids_have_sorted(const pid_list *list, pid_t pid)
+{
+    return list->count && bsearch(&pid, list->items, list->count, sizeof pid, compare_pids);
+}
+
+pid_t pid_of_thread(struct host *host, pid_t tid)
+{
+    const char *status = host_read(host, "/proc/%d/status", tid);
+    int64_t pid;
+
+    return status && scan_keyed(status, "Tgid", &pid) ? (pid_t)pid : 0;
+}
+
+unsigned pid_namespace(void)
+{
+    struct stat status;
+
+    if (stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == FIRST_PID_NAMESPACE)
+        return 0;
+    return (unsigned)status.st_ino;
 }

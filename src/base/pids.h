@@ -14,3 +14,10 @@ bool pids_from_folder(pid_list *list, DIR *folder);
 void pids_from_text(pid_list *list, const char *text);
 /* Sorts the list and drops repeats. */
 void pids_sort(pid_list *list);
+/* As pids_have(), in logarithmic time. */
+bool pids_have_sorted(const pid_list *list, pid_t pid);
+
+/* The process that a thread belongs to, or 0 if it is gone. */
+pid_t pid_of_thread(struct host *host, pid_t tid);
+/* The inode number of hptop's PID namespace, or 0 if that is the first one. */
+unsigned pid_namespace(void);

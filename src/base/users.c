@@ -20,7 +20,5 @@ const char *users_name(struct users *users, uid_t uid)
 
 void users_free(struct users *users)
 {
-    MAP_EACH(entry, &users->names)
-        free(entry->pointer);
-    map_free(&users->names);
+    map_free_pointers(&users->names);
 }

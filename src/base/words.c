@@ -43,6 +43,16 @@ void words_remove(struct words *words, size_t index)
             (words->count - index) * sizeof *words->items);
 }
 
+static int compare_words(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void words_sort(struct words *words)
+{
+    ARRAY_SORT(words, compare_words);
+}
+
 char *words_join(const struct words *words, const char *separator)
 {
     struct buffer joined = { 0 };

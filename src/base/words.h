@@ -15,6 +15,8 @@ void words_split(struct words *words, const char *text, char separator);
 /* The index of `word`, in any letter case, or -1. */
 int words_find(const struct words *words, const char *word);
 void words_remove(struct words *words, size_t index);
+/* By their bytes. */
+void words_sort(struct words *words);
 /* The caller frees the result. */
 char *words_join(const struct words *words, const char *separator);
 void words_free(struct words *words);

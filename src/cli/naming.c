@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/scan.h"
 #include "cli/collection.h"
 #include "query/attach.h"
 
@@ -48,14 +47,13 @@ bool name_check_user(const struct options *options, struct error *error)
 static bool check_ids(const struct scope *scope, struct host *host, struct error *error)
 {
     ARRAY_EACH(pid, &scope->pids) {
-        const char *status = host_read(host, "/proc/%d/status", *pid);
-        int64_t process = *pid;
+        pid_t process = pid_of_thread(host, *pid);
 
-        if (!status)
+        if (!process)
             return fail(error, "there is no process %d", *pid);
-        if (scan_keyed(status, "Tgid", &process) && process != *pid)
+        if (process != *pid)
             return fail_usage(error, "%d is a thread of process %d; use --tid for it", *pid,
-                              (int)process);
+                              process);
     }
     ARRAY_EACH(tid, &scope->tids)
         if (!host_has(host, "/proc/%d", *tid))

@@ -94,9 +94,7 @@ struct judge *judge_create(rule_list *rules)
 
 static void drop_cases(struct trial *trial)
 {
-    MAP_EACH(entry, &trial->cases)
-        free(entry->pointer);
-    map_free(&trial->cases);
+    map_free_pointers(&trial->cases);
 }
 
 void judge_free(struct judge *judge)

@@ -30,11 +30,6 @@ struct files {
     int64_t open_position;
 };
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool is_regular(int folder, const struct dirent *entry)
 {
     struct stat status;
@@ -54,7 +49,7 @@ bool files_list(int folder, struct words *names, struct error *error)
         if (text_ends_with(entry->d_name, RECORDING_SUFFIX) && is_regular(folder, entry))
             words_add(names, entry->d_name);
     closedir(stream);
-    ARRAY_SORT(names, compare_names);
+    words_sort(names);
     return true;
 }
 
