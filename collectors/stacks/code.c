@@ -43,6 +43,7 @@ void code_close(struct code *code)
     ARRAY_FREE(&code->origins);
     map_free(&code->mappings);
     kallsyms_free(code->kernel);
+    demangler_free(&code->demangler);
     buffer_free(&code->name);
     binaries_close(&code->binaries);
 }
@@ -135,9 +136,9 @@ static void read_more_names(struct code *code, struct jit *jit)
 
     if (jit->descriptor < 0)
         open_jit_file(code, jit);
-    if (jit->descriptor < 0 || fstat(jit->descriptor, &status) != 0 ||
-        status.st_size <= jit->consumed)
+    if (jit->descriptor < 0 || fstat(jit->descriptor, &status) != 0 || status.st_size <= jit->seen)
         return;
+    jit->seen = status.st_size;
     if (status.st_size > LARGEST_SYMBOL_LIST) {
         profile_note(code->profile, "/tmp/perf-%d.map is over the limit of 256M, and was not used",
                      (int)jit->owner.inner_pid);
@@ -229,10 +230,11 @@ static bool name_from_binary(struct code *code, uint32_t index, struct binary *b
     size_t count = binary_find(binary, offset, frames);
 
     for (size_t i = 0; i < count; i++) {
-        demangle(&code->demangler, frames[i].symbol, &code->name);
+        const char *name = demangle(&code->demangler, frames[i].symbol);
+
         profile_add_line(code->profile, index,
-                         (struct profile_line){ buffer_text(&code->name), frames[i].symbol,
-                                                frames[i].file, frames[i].line,
+                         (struct profile_line){ name, frames[i].symbol, frames[i].file,
+                                                frames[i].line,
                                                 i + 1 < count ? CODE_INLINED : CODE_USER });
     }
     return count;
@@ -288,4 +290,6 @@ void code_name_locations(struct code *code, progress_report *report)
         if (!code->profile->locations.items[code->named].line_count)
             name_location(code, code->named);
     }
+    if (code->demangler.failures)
+        profile_note(code->profile, "some C++ names took too long to demangle, and stay mangled");
 }

@@ -19,8 +19,8 @@ struct process_identity {
 struct jit {
     struct process_identity owner;
     int descriptor;
-    off_t consumed;
-    unsigned round; /* of naming, in which it was last read */
+    off_t seen, consumed; /* its size when last read, and the end of its last whole line */
+    unsigned round;       /* of naming, in which it was last read */
     struct jit_names names;
 };
 

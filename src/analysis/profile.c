@@ -9,6 +9,8 @@
 /* With this, no file can make the sum of all weights overflow. */
 #define HEAVIEST_PROFILE (INT64_MAX / 4)
 
+enum { MOST_NOTES = 32 };
+
 void profile_free(struct profile *profile)
 {
     ARRAY_FREE(&profile->mappings);
@@ -75,7 +77,9 @@ void profile_note(struct profile *profile, const char *format, ...)
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
 
-    const char *note = profile_text(profile, buffer_text(&text));
+    const char *note =
+        profile_text(profile, profile->notes.count < MOST_NOTES ? buffer_text(&text)
+                                                                : "further warnings are left out");
     buffer_free(&text);
     ARRAY_EACH(earlier, &profile->notes)
         if (*earlier == note)

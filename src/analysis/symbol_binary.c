@@ -35,6 +35,8 @@ struct wanted {
     uint32_t checksum;
 };
 
+static bool find_debug_file(struct binary *binary);
+
 struct binary *binary_create(struct elf_file *file, const char *path, const int roots[BINARY_ROOTS])
 {
     struct binary *binary = NEW(struct binary);
@@ -47,6 +49,9 @@ struct binary *binary_create(struct elf_file *file, const char *path, const int 
     for (int i = 0; gelf_getphdr(binary->file.elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
             ARRAY_PUSH(&binary->segments, segment);
+    /* At once, as a container's mounts go with its last process. */
+    if (!elf_file_has(&binary->file, ".debug_info"))
+        find_debug_file(binary);
     return binary;
 }
 
@@ -174,10 +179,8 @@ static void open_dwarf(struct binary *binary)
     if (binary->dwarf_opened)
         return;
     binary->dwarf_opened = true;
-
-    bool apart = !elf_file_has(&binary->file, ".debug_info") && find_debug_file(binary);
-    binary->dwarf =
-        dwarf_begin_elf(apart ? binary->debug.elf : binary->file.elf, DWARF_C_READ, NULL);
+    binary->dwarf = dwarf_begin_elf(binary->debug.elf ? binary->debug.elf : binary->file.elf,
+                                    DWARF_C_READ, NULL);
     if (binary->dwarf && !find_shared_dwarf(binary)) {
         dwarf_end(binary->dwarf);
         binary->dwarf = NULL;

@@ -182,7 +182,7 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 {
     GElf_Sym symbol;
 
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+    for (int i = 0; table->ranges.count < MOST_RANGES && gelf_getsym(data, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
 
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF)

@@ -13,6 +13,9 @@ struct range {
 
 typedef ARRAY(struct range) range_table;
 
+/* Of one binary's symbols, and of the ranges in its DWARF, the rest are left out. */
+enum { MOST_RANGES = 1 << 21 };
+
 /* For a table that is filled by pushing. Its ranges may overlap. */
 void ranges_sort(range_table *table);
 /* The nearest range that holds the address, or NULL. */

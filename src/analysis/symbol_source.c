@@ -4,6 +4,8 @@
 #include <stdbool.h>
 
 enum { DEEPEST_SCOPE = 64 };
+/* Any number of entries can share one long list of ranges, so the file's size is no bound. */
+enum { MOST_STEPS = 1 << 25 };
 
 struct source_unit {
     Dwarf_Die die;
@@ -15,16 +17,40 @@ struct source {
     Dwarf *dwarf;
     ARRAY(struct source_unit) units;
     range_table unit_ranges;
+    size_t steps, ranges; /* list entries that were read, and those that were kept */
 };
 
-static void add_ranges(range_table *table, Dwarf_Die *die, uint64_t value)
-{
+/* Zeroed is before an entry's first range. */
+struct range_cursor {
+    ptrdiff_t next;
     Dwarf_Addr base, start, end;
+};
 
-    /* The linker leaves code that it discarded at address 0. */
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (start)
-            ARRAY_PUSH(table, (struct range){ start, end, value });
+static bool next_range(struct source *source, Dwarf_Die *die, struct range_cursor *cursor)
+{
+    return ++source->steps < MOST_STEPS &&
+           (cursor->next =
+                dwarf_ranges(die, cursor->next, &cursor->base, &cursor->start, &cursor->end)) > 0;
+}
+
+static void add_ranges(struct source *source, range_table *table, Dwarf_Die *die, uint64_t value)
+{
+    for (struct range_cursor at = { 0 };
+         source->ranges < MOST_RANGES && next_range(source, die, &at);) {
+        /* The linker leaves code that it discarded at address 0. */
+        if (!at.start)
+            continue;
+        ARRAY_PUSH(table, (struct range){ at.start, at.end, value });
+        source->ranges++;
+    }
+}
+
+static bool holds(struct source *source, Dwarf_Die *die, uint64_t address)
+{
+    for (struct range_cursor at = { 0 }; next_range(source, die, &at);)
+        if (address >= at.start && address < at.end)
+            return true;
+    return false;
 }
 
 /* Split units are never asked for: libdw would open whatever path the binary names for them. */
@@ -38,7 +64,7 @@ struct source *source_open(Dwarf *dwarf)
          dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit.die, NULL) == 0;) {
         if (!unit.die.addr)
             continue;
-        add_ranges(&source->unit_ranges, &unit.die, source->units.count);
+        add_ranges(source, &source->unit_ranges, &unit.die, source->units.count);
         ARRAY_PUSH(&source->units, unit);
     }
     ranges_sort(&source->unit_ranges);
@@ -57,7 +83,8 @@ void source_close(struct source *source)
 }
 
 /* Functions also lie in namespaces, in classes, and in the classes of other functions. */
-static void index_functions(range_table *functions, Dwarf_Die *parent, int depth)
+static void index_functions(struct source *source, range_table *functions, Dwarf_Die *parent,
+                            int depth)
 {
     Dwarf_Die die;
 
@@ -67,15 +94,15 @@ static void index_functions(range_table *functions, Dwarf_Die *parent, int depth
         int tag = dwarf_tag(&die);
 
         if (tag == DW_TAG_subprogram)
-            add_ranges(functions, &die, dwarf_dieoffset(&die));
+            add_ranges(source, functions, &die, dwarf_dieoffset(&die));
         if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
             tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_lexical_block)
-            index_functions(functions, &die, depth + 1);
+            index_functions(source, functions, &die, depth + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
 /* Moves `scope` to its child that holds the address, if it has one. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+static bool enter_scope(struct source *source, Dwarf_Die *scope, uint64_t address)
 {
     Dwarf_Die die;
 
@@ -83,7 +110,7 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
         int tag = dwarf_tag(&die);
 
         if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-            dwarf_haspc(&die, address) == 1) {
+            holds(source, &die, address)) {
             *scope = die;
             return true;
         }
@@ -99,7 +126,7 @@ static size_t find_calls(struct source *source, struct source_unit *unit, uint64
     size_t count = 0;
 
     if (!unit->indexed) {
-        index_functions(&unit->functions, &unit->die, 0);
+        index_functions(source, &unit->functions, &unit->die, 0);
         ranges_sort(&unit->functions);
         unit->indexed = true;
     }
@@ -110,7 +137,7 @@ static size_t find_calls(struct source *source, struct source_unit *unit, uint64
     do {
         if (dwarf_tag(&scope) != DW_TAG_lexical_block)
             calls[count++] = scope;
-    } while (count < MOST_INLINED && enter_scope(&scope, address));
+    } while (count < MOST_INLINED && enter_scope(source, &scope, address));
     return count;
 }
 
@@ -143,7 +170,7 @@ size_t source_find(struct source *source, uint64_t address,
     Dwarf_Die calls[MOST_INLINED];
     int number = 0;
 
-    if (!range)
+    if (!range || source->steps >= MOST_STEPS)
         return 0;
 
     struct source_unit *unit = &source->units.items[range->value];

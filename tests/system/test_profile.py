@@ -11,7 +11,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from support import HPTOP, MIB, hptop, needs_root, refusal, wait_until
+from support import HPTOP, MIB, NOBODY, hptop, needs_root, refusal, wait_until
 from support.profiles import (
     SPLIT,
     STACKS,
@@ -241,15 +241,16 @@ def test_svg_frames_are_as_wide_as_their_weights(tmp_path):
 def test_web_hands_each_viewer_its_format(tmp_path, variable, first_line, start):
     viewer = tmp_path / "viewer"
     viewer.write_text(
-        f"#!{sys.executable}\n{first_line}\nimport json, sys\n"
-        "print(json.dumps([sys.argv[-1], open(sys.argv[-1], 'rb').read(2).hex()]))\n"
+        f"#!{sys.executable}\n{first_line}\nimport json, os, sys\npath = sys.argv[-1]\n"
+        "print(json.dumps([path, open(path, 'rb').read(2).hex(), os.stat(path).st_mode % 512]))\n"
     )
     viewer.chmod(0o755)
     result = hptop(
         "profile", "--web", "--", SPLIT, 0.02, env={variable: str(viewer), "TMPDIR": str(tmp_path)}
     )
-    path, found = json.loads(result.stdout.splitlines()[-1])
+    path, found, mode = json.loads(result.stdout.splitlines()[-1])
     assert found == start and os.path.exists(path) == (variable == "BROWSER")
+    assert mode == 0o600 and re.fullmatch(rf"{tmp_path}/hptop-\w{{6}}\.[a-z.]+", path)
 
 
 def test_a_profile_that_cannot_be_shown_is_kept(tmp_path):
@@ -295,6 +296,23 @@ def test_a_failure_comes_before_the_work_and_spares_the_old_file(tmp_path):
     assert (tmp_path / "old.svg").read_text() == "kept"
 
 
+@needs_root
+@pytest.mark.parametrize("plant, cause", [("ln -s victim", "symbolic link"), ("mkfifo", "user")])
+def test_no_file_is_written_through_what_another_user_planted(tmp_path, plant, cause):
+    def planting(name):
+        return f"{plant} {name}; chown -h {NOBODY} {name}; "
+
+    (tmp_path / "victim").write_text("precious")
+    for output, script in [
+        ("late.svg", f"rm late.svg; {planting('late.svg')} exec {SPLIT} 0.02"),
+        ("cpu.prof", f"{planting('cpu.prof.$$')} {SPLIT} 0.1; exec {SPLIT} 0.02"),
+    ]:
+        assert cause in refusal(
+            "profile", "-o", output, "--", "sh", "-c", script, status=1, cwd=tmp_path
+        )
+    assert (tmp_path / "victim").read_text() == "precious"
+
+
 def test_the_screen_zooms_searches_lists_and_saves(workload, screen, tmp_path):
     process = workload("split", 60)
     terminal = screen("-p", process.pid, lines=40)
@@ -329,24 +347,16 @@ def test_the_screen_zooms_searches_lists_and_saves(workload, screen, tmp_path):
 def test_the_split_inside_a_container(start_container, tmp_path):
     """The binary exists only in the container, which is gone before the profile is read."""
     box = start_container("profiled", "sleep", 600, files=[SPLIT])
-    hptop(
-        "profile",
-        "-G",
-        box.path,
-        "-F",
-        199,
-        "-o",
-        tmp_path / "cpu.pb.gz",
-        "--",
-        "runc",
-        "exec",
-        box.name,
-        "/app/split",
-        2,
-    )
+    command = ["runc", "exec", box.name, "/app/split", 2]
+    for name in "cpu.pb.gz", "cpu.prof":
+        hptop("profile", "-G", box.path, "-F", 199, "-o", tmp_path / name, "--", *command)
     box.stop()
     focus = ["-tagfocus", "comm=split", "-relative_percentages", "-focus", "^main$"]
     assert_report_split(go_pprof("-top", *focus, tmp_path / "cpu.pb.gz"))
+    # This reader needs the binary, and knows it by the last part of its path.
+    assert_report_split(
+        tool("google-pprof", "--text", "--focus=^main$", SPLIT, tmp_path / "cpu.prof")
+    )
 
 
 @pytest.mark.guest("v2")

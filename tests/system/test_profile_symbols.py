@@ -1,16 +1,21 @@
 """hptop profile: unwinding, names, and files that other users control."""
 
+import contextlib
+import fcntl
 import os
 import pathlib
 import platform
 import re
 import shutil
+import signal
 import socket
+import string
 import subprocess
+import tempfile
 
 import pytest
 
-from support import HPTOP, NOBODY, PATIENCE, needs_root
+from support import HPTOP, MIB, NOBODY, PATIENCE, TOP, needs_root
 from support.profiles import SPLIT, STACKS, Stacks, folded, needs_sampling, tool
 
 pytestmark = needs_sampling
@@ -142,39 +147,122 @@ def test_a_binary_overwritten_in_place_does_not_lend_its_names(tmp_path):
     assert stacks.share("[split]") > 70 and "changed; --symfs" in stacks.stderr
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the generated code is for x86-64")
-@pytest.mark.parametrize("kind", ["own", "link", "fifo", pytest.param("foreign", marks=needs_root)])
+def test_a_symbol_that_stands_for_terabytes_stays_mangled(tmp_path):
+    # Each argument of the template is a pair of the one before.
+    bomb = "_Z1f1AIiiE" + "".join(f"S_IS{n}_S{n}_E" for n in string.digits + string.ascii_uppercase)
+    renames = [f"--redefine-sym=work={bomb}", "--redefine-sym=light=_ZN4some5lightEd"]
+    tool("objcopy", "--strip-debug", *renames, SPLIT, tmp_path / "split")
+    stacks = folded("--", tmp_path / "split", 0.1)
+    assert stacks.under("main", "some::light", bomb) > 0 and "stay mangled" in stacks.stderr
+
+
+def test_debug_information_of_ten_billion_ranges_is_cut_short(tmp_path):
+    """A unit of 100,000 functions, which all have one list of 100,000 ranges."""
+    source = """
+        .section .debug_abbrev; .byte 1, 0x11, 1, 0x11, 1, 0x12, 7, 0, 0, 2, 0x2e, 0, 0x55, 0x17, 0, 0, 0
+        .section .debug_info; .long 2f - 1f; 1: .short 4; .long 0; .byte 8, 1; .quad 1, 1 << 40
+        .rept 100000; .byte 2; .long 0; .endr; .byte 0; 2:
+        .section .debug_ranges; .quad -1, 0; .rept 100000; .quad START, START + 1; .endr; .quad 0, 0
+        .section .note.GNU-stack, ""
+    """
+    # Ranges from 0 are those of discarded code, which are read but not kept.
+    for start in "1", "0":
+        tool(
+            "gcc",
+            "-O2",
+            "-o",
+            tmp_path / "split",
+            TOP / "tests/programs/split.c",
+            "-xassembler",
+            "-",
+            input=source.replace("START", start),
+        )
+        assert folded("--", tmp_path / "split", 0.05).under("main") > 0
+
+
+def in_own_tmp(*steps):
+    """A command that is process 1 of its own, and has a /tmp that no other process sees."""
+    if subprocess.run(["unshare", "--mount", "--pid", "--fork", "true"]).returncode:
+        pytest.skip("cannot make namespaces")
+    script = "; ".join(['exec 8<"$0" 9<"$1"', "mount -t tmpfs none /tmp", *steps])
+    return ["unshare", "--mount", "--pid", "--fork", "sh", "-ec", script]
+
+
+@needs_root
+def test_a_containers_debug_link_stays_in_its_root(stripped, tmp_path):
+    tool("objcopy", f"--add-gnu-debuglink={tmp_path}/split.debug", stripped)
+    # The link's target is there for hptop, and not for the process.
+    with tempfile.TemporaryDirectory(dir="/tmp") as hidden:
+        outside = shutil.copy(tmp_path / "split.debug", hidden)
+        for step, named in ("cat <&9 >", True), (f"ln -s {outside} ", False):
+            command = in_own_tmp(
+                "mkdir /tmp/app",
+                "cp /proc/self/fd/8 /tmp/app/split",
+                f"{step}/tmp/app/split.debug",
+                "exec /tmp/app/split 0.3",
+            )
+            stacks = folded("--", *command, stripped, outside)
+            assert stacks.under("heavy" if named else "[split]") > stacks.under() / 2
+
+
+needs_x86 = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="the generated code is for x86-64"
+)
+
+
+class Generated:
+    """A profile of generated code, which waits to run until its names are in place."""
+
+    def __init__(self, spawn, *command):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.profiler = spawn(
+            HPTOP, "profile", "--format", "folded", "--", *command, text=True, **pipes
+        )
+        self.pid, start, size = self.profiler.stdout.readline().split()
+        self.listing = f"{start} {size} old\nnonsense\n{start} {size} Lazy:sum a.js\n"
+
+    def name(self):
+        output, self.warnings = self.profiler.communicate("\n", timeout=PATIENCE)
+        stacks = Stacks(output)
+        (name,) = {stack[stack.index("spin") - 1] for stack in stacks if "spin" in stack}
+        assert stacks.under("main", "generate", name, "spin") == stacks.under("spin")
+        return name
+
+
+@needs_x86
+@pytest.mark.parametrize(
+    "kind", ["own", "link", "fifo", "huge", "leased", pytest.param("foreign", marks=needs_root)]
+)
 def test_generated_code_is_named_only_from_the_processs_own_plain_file(spawn, tmp_path, kind):
-    profiler = spawn(
-        HPTOP,
-        "profile",
-        "--format",
-        "folded",
-        "--",
-        STACKS,
-        "jit",
-        text=True,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-    )
-    pid, start, size = profiler.stdout.readline().split()
-    names, listing = (
-        pathlib.Path(f"/tmp/perf-{pid}.map"),
-        f"{start} {size} old\nnonsense\n{start} {size} Lazy:sum a.js\n",
-    )
-    try:
+    code = Generated(spawn, STACKS, "jit")
+    names = pathlib.Path(f"/tmp/perf-{code.pid}.map")
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(names.unlink)
         if kind == "fifo":
             os.mkfifo(names)
         elif kind == "link":
-            (tmp_path / "private").write_text(listing)
+            (tmp_path / "private").write_text(code.listing)
             names.symlink_to(tmp_path / "private")
         else:
-            names.write_text(listing)
+            names.write_text(code.listing)
         if kind == "foreign":
             os.chown(names, NOBODY, NOBODY)
-        stacks = Stacks(profiler.communicate("\n", timeout=PATIENCE)[0])
-    finally:
-        names.unlink()
-    assert (
-        stacks.share("main", "generate", "Lazy:sum a.js" if kind == "own" else "[jit]", "spin") > 90
+        elif kind == "huge":
+            os.truncate(names, 1024 * 1024 * MIB)
+        elif kind == "leased":
+            held = cleanup.enter_context(names.open("r+"))
+            fcntl.fcntl(held, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        assert code.name() == ("Lazy:sum a.js" if kind == "own" else "[jit]")
+    assert {"foreign": "another user", "huge": "limit of 256M"}.get(kind, "") in code.warnings
+
+
+@needs_root
+@needs_x86
+def test_generated_code_in_a_container_goes_by_its_own_pid_and_tmp(spawn):
+    code = Generated(spawn, *in_own_tmp("exec /proc/self/fd/8 jit"), STACKS, STACKS)
+    (outer,) = pathlib.Path(f"/proc/{code.profiler.pid}/task").glob("*/children")
+    pathlib.Path(f"/proc/{outer.read_text().split()[0]}/root/tmp/perf-1.map").write_text(
+        code.listing
     )
+    assert code.pid == "1" and code.name() == "Lazy:sum a.js"
