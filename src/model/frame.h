@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/words.h"
 #include "model/schema.h"
 
 #define NO_ROW UINT32_MAX
@@ -81,6 +82,7 @@ struct frame {
     struct schema schema;
     struct table tables[ENTITY_COUNT];
     struct pool texts;
+    const struct words *only_columns; /* if set, a decoder leaves all others unread */
 };
 
 struct frame *frame_create(void);

@@ -134,6 +134,25 @@ void catalog_update(struct catalog *catalog, const struct schema *schema)
     }
 }
 
+static void add_operands(const struct catalog *catalog, const struct expression *expression,
+                         struct words *names)
+{
+    if (!expression)
+        return;
+    if (expression->operation == OP_COLUMN)
+        catalog_add_sources(catalog, expression->column, names);
+    add_operands(catalog, expression->left, names);
+    add_operands(catalog, expression->right, names);
+}
+
+void catalog_add_sources(const struct catalog *catalog, int column, struct words *names)
+{
+    if (column == NO_COLUMN || words_find(names, catalog_metric(catalog, column)->name) >= 0)
+        return;
+    words_add(names, catalog_metric(catalog, column)->name);
+    add_operands(catalog, catalog->bindings.items[column].formula, names);
+}
+
 int catalog_original(const struct catalog *catalog, int column)
 {
     const struct expression *formula = catalog->bindings.items[column].formula;

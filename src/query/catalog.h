@@ -45,5 +45,7 @@ static inline int catalog_find(const struct catalog *catalog, const char *name, 
     return vocabulary_find(catalog_names(catalog), name, error);
 }
 
+/* Adds the names of the metrics that a column's value comes from. */
+void catalog_add_sources(const struct catalog *catalog, int column, struct words *names);
 /* For a column that is only another name for a second one, such as `mem`, that one. */
 int catalog_original(const struct catalog *catalog, int column);

@@ -138,6 +138,22 @@ static int64_t frame_before(struct tape *tape, int64_t position, size_t count)
     return position;
 }
 
+/* Whole frames would take many times the memory, and keep a key waiting. */
+static void take_earlier(struct history *history, int64_t first, int64_t end)
+{
+    struct cursor *earlier = cursor_create(history->tape);
+    struct words needed = { 0 };
+
+    ARRAY_EACH(name, &history->names)
+        catalog_add_sources(history->catalog, catalog_find(history->catalog, *name, NULL), &needed);
+    cursor_narrow(earlier, &needed);
+    for (bool moved = cursor_seek(earlier, first); moved && cursor_position(earlier) < end;
+         moved = cursor_next(earlier))
+        take_frame(history, earlier);
+    cursor_free(earlier);
+    words_free(&needed);
+}
+
 void history_update(struct history *history, const struct cursor *cursor)
 {
     int64_t position = cursor_position(cursor);
@@ -148,14 +164,9 @@ void history_update(struct history *history, const struct cursor *cursor)
     history->frames = history->series.count = 0;
 
     int64_t first = frame_before(history->tape, position, history->depth - 1);
-    if (first < position) {
-        struct cursor *earlier = cursor_create(history->tape);
-
-        for (bool moved = cursor_seek(earlier, first); moved && cursor_position(earlier) < position;
-             moved = cursor_next(earlier))
-            take_frame(history, earlier);
-        cursor_free(earlier);
-    }
+    catalog_update(history->catalog, &cursor_frame(cursor)->schema);
+    if (first < position)
+        take_earlier(history, first, position);
     take_frame(history, cursor);
 }
 

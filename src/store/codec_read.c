@@ -154,8 +154,9 @@ static bool read_numbers(struct bytes *in, struct reader *reader, int column)
 static bool read_column(struct bytes in, struct reader *reader, int column)
 {
     const struct metric *metric = table_metric(reader->table, column);
+    const struct words *only = reader->table->frame->only_columns;
 
-    if (metric->kind == DERIVED)
+    if (metric->kind == DERIVED || (only && words_find(only, metric->name) < 0))
         return true;
     return take_rows(&in, reader) && read_states(&in, reader, column) &&
            (metric_holds_text(metric) ? read_texts : read_numbers)(&in, reader, column) &&

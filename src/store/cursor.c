@@ -39,6 +39,11 @@ struct cursor *cursor_create(struct tape *tape)
     return cursor;
 }
 
+void cursor_narrow(struct cursor *cursor, const struct words *names)
+{
+    cursor->frame->only_columns = names;
+}
+
 void cursor_free(struct cursor *cursor)
 {
     if (!cursor)

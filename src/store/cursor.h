@@ -18,6 +18,8 @@ struct losses {
 
 /* Starts before the first frame. */
 struct cursor *cursor_create(struct tape *tape);
+/* Before its first move: decodes only the metrics with these names, which must outlive it. */
+void cursor_narrow(struct cursor *cursor, const struct words *names);
 void cursor_free(struct cursor *cursor);
 
 bool cursor_next(struct cursor *cursor);
