@@ -48,8 +48,7 @@ static void store_memory(struct tasks *tasks, struct family *family)
                       cell_number(block->table, family->row, block->first + TASK_MAJOR_FAULTS, 0);
 
     if (family->has_status && faults == family->faults_at_status &&
-        family->facts.memory == family->stored.memory &&
-        !((family->sweep || family->in_sight) && family->ran_since_labelled))
+        family->facts.memory == family->stored.memory && !family->sweep && !family->in_sight)
         return;
 
     const char *text = family->kernel

@@ -103,20 +103,23 @@ static void choose_stale(struct iterator *iterator)
 }
 
 /* False if all tasks have to be walked, or that is cheaper. */
-static bool choose_processes(struct iterator *iterator, const pid_list *listing)
+static bool choose_processes(struct iterator *iterator, pid_list *listing)
 {
-    const struct tasks *tasks = iterator->tasks;
+    struct tasks *tasks = iterator->tasks;
     pid_list *chosen = &iterator->chosen;
     size_t kept = 0;
 
     chosen->count = 0;
+    tasks->hears_births = walk_list_active(&iterator->walk, chosen);
+    ARRAY_EACH(pid, chosen)
+        if (!map_find(&iterator->pids, KEY(*pid, 0)) && !map_find(&tasks->by_pid, KEY(*pid, 0)))
+            ARRAY_PUSH(listing, *pid);
     choose_stale(iterator);
     ARRAY_EACH(pid, &iterator->restless)
         ARRAY_PUSH(chosen, *pid);
     iterator->restless.count = 0;
     /* A task that is moved into the attached cgroup need not run. */
-    if (!walk_list_active(&iterator->walk, chosen) || !iterator->walked_before ||
-        tasks->sampling->focus->cgroup)
+    if (!tasks->hears_births || !iterator->walked_before || tasks->sampling->focus->cgroup)
         return false;
     ARRAY_EACH(pid, listing)
         if (!map_find(&iterator->pids, KEY(*pid, 0)))
@@ -396,7 +399,7 @@ struct iterator *iterator_create(struct tasks *tasks, struct probes *probes)
 }
 
 /* After a failure, the threads that were not reached stay as they were. */
-static bool walk(struct iterator *iterator, const pid_list *listing, struct error *error)
+static bool walk(struct iterator *iterator, pid_list *listing, struct error *error)
 {
     bool some = choose_processes(iterator, listing), whole = true;
 

@@ -74,10 +74,12 @@ static struct census take_census(struct tasks *tasks)
 /*
  * Listing /proc takes the kernel through every thread. While all of them are accounted for, the
  * only other processes are among the pids given out since, and those are quicker to try one by one.
+ * Where tasks come and go, the counts often differ for a moment; a BPF program that hears of every
+ * birth makes that harmless.
  */
 static bool list_processes(struct tasks *tasks, struct census now, struct error *error)
 {
-    enum { MOST_TRIED = 256 };
+    enum { MOST_TRIED = 256, MOST_DOUBTS = 8 };
     int64_t *newest = tasks->newest_pids;
     int64_t first = newest[1] + 1;
     clockid_t clock;
@@ -85,10 +87,14 @@ static bool list_processes(struct tasks *tasks, struct census now, struct error 
     /* A pid is given out a moment before it exists, so each is tried in two passes. */
     newest[1] = newest[0] ? newest[0] : now.newest_pid;
     newest[0] = now.newest_pid;
-    if (!now.threads || !tasks->complete ||
-        (!tasks->iterator && (uint64_t)(now.newest_pid + 1 - first) > MOST_TRIED))
-        return pids_from_folder(&tasks->listing, host_open_folder(tasks->host, "/proc")) ||
-               fail_system(error, errno, "cannot list /proc");
+    if (!now.threads || !tasks->sampling->previous ||
+        tasks->doubts > (tasks->hears_births ? MOST_DOUBTS : 0) ||
+        (!tasks->iterator && (uint64_t)(now.newest_pid + 1 - first) > MOST_TRIED)) {
+        if (!pids_from_folder(&tasks->listing, host_open_folder(tasks->host, "/proc")))
+            return fail_system(error, errno, "cannot list /proc");
+        tasks->doubts = 0;
+        return true;
+    }
     MAP_EACH(entry, &tasks->by_pid)
         ARRAY_PUSH(&tasks->listing, (pid_t)entry->key.id);
     for (pid_t pid = (pid_t)first; !tasks->iterator && pid <= now.newest_pid; pid++)
@@ -116,8 +122,9 @@ static bool sample_tasks(struct tasks *tasks, struct error *error)
     served += procfs_sample(tasks);
 
     int64_t after = take_census(tasks).threads;
-    tasks->complete = (int64_t)served == CLAMP((int64_t)served, MIN(before.threads, after),
-                                               MAX(before.threads, after));
+    bool complete = (int64_t)served >= MIN(before.threads, after) &&
+                    (int64_t)served <= MAX(before.threads, after);
+    tasks->doubts = complete ? 0 : tasks->doubts + 1;
     return whole && (tasks->iterator || map_find(&tasks->by_pid, KEY(1, 0)) ||
                      fail(error, "other users' processes are hidden by /proc's hidepid option; run "
                                  "as root to see them"));

@@ -127,7 +127,7 @@ static bool read_all(struct visit *visit, enum reading reading, int64_t now)
     store_times(visit, now);
     store_stat(visit);
     thread->ran_since_placed |= visit->ran;
-    if (new || (reading >= READ_IDLE && thread->ran_since_placed &&
+    if (new || (reading >= READ_IDLE && (thread->ran_since_placed || reading == READ_AFRESH) &&
                 now - thread->placed >= LABEL_LIFETIME)) {
         tasks_read_thread_cgroup(tasks, thread->row);
         thread->ran_since_placed = false;
