@@ -25,10 +25,15 @@ void *reallocate(void *memory, size_t count, size_t size)
 void *enlarge(void *memory, size_t old_count, size_t count, size_t size)
 {
     /* Unlike realloc and memset, this leaves the pages that nobody writes to unmapped. */
-    void *larger = allocate(count, size);
+    enum { PIECE = 4096 };
+    char *larger = allocate(count, size);
 
-    if (memory)
-        memcpy(larger, memory, old_count * size);
+    for (size_t done = 0; memory && done < old_count * size; done += PIECE) {
+        size_t length = MIN(PIECE, old_count * size - done);
+
+        if (memcmp(larger + done, (char *)memory + done, length) != 0)
+            memcpy(larger + done, (char *)memory + done, length);
+    }
     free(memory);
     return larger;
 }

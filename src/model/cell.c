@@ -9,6 +9,13 @@ static bool addresses_cell(const struct table *table, uint32_t row, int column)
     return column != NO_COLUMN && table_has(table, row);
 }
 
+/* Most of these arrays stay zero for good, and a page that is only read takes no memory. */
+static void assign(int64_t *slot, int64_t number)
+{
+    if (*slot != number)
+        *slot = number;
+}
+
 /* Remembers what the cell held in the frame before. True for its first change in this one. */
 static bool mark_changed(struct cells *cells, uint32_t row)
 {
@@ -19,7 +26,7 @@ static bool mark_changed(struct cells *cells, uint32_t row)
     bitmap_assign(cells->changed, row, true);
     bitmap_assign(cells->was_known, row, known);
     if (cells->before)
-        cells->before[row] = known ? cells->values[row].number : 0;
+        assign(&cells->before[row], known ? cells->values[row].number : 0);
     cells->any_changed = true;
     return true;
 }
@@ -40,11 +47,12 @@ void cell_store(struct table *table, uint32_t row, int column, int64_t number, i
             known ? first_change || cells->spans[row] > 0 : table->lives[row] == ROW_NEWBORN;
 
         /* Whole microseconds, as recorded, so that every reader computes the same rate. */
-        cells->spans[row] =
-            has_baseline && span > 0 ? MAX(span - span % MICROSECOND, MICROSECOND) : NEW_BASELINE;
+        assign(&cells->spans[row], has_baseline && span > 0
+                                       ? MAX(span - span % MICROSECOND, MICROSECOND)
+                                       : NEW_BASELINE);
     }
     cells->states[row] = KNOWN;
-    cells->values[row].number = number;
+    assign(&cells->values[row].number, number);
 }
 
 void cell_set(struct table *table, uint32_t row, int column, int64_t number)

@@ -146,7 +146,8 @@ static bool read_numbers(struct bytes *in, struct reader *reader, int column)
         span = take_difference(in, span);
         if (span < 0 || span > INT64_MAX / MICROSECOND)
             return false;
-        spans[*row] = span * MICROSECOND;
+        if (spans[*row] != span * MICROSECOND)
+            spans[*row] = span * MICROSECOND;
     }
     return true;
 }

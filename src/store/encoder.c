@@ -127,6 +127,11 @@ void encoder_write(struct encoder *encoder, const struct frame *frame, struct bu
     stamp_write(&encoder->payload, &frame->stamp);
     add_compressed(encoder, &encoder->plain);
     encoder_add(encoder, RECORD_FRAME, &encoder->payload, out);
+    /* The first frame holds everything, and later ones are far smaller. */
+    if (frame->stamp.flags & STAMP_START) {
+        buffer_free(&encoder->plain);
+        buffer_free(&encoder->payload);
+    }
     encoder->frames++;
     encoder->time += frame->stamp.interval;
 }
