@@ -257,6 +257,46 @@ static bool overruled(const struct judge *judge, const struct rule *rule)
     return false;
 }
 
+/* The cells of a text column that a condition first compares with a constant, or NULL. */
+static const struct cells *deciding_text(const struct bound_rule *bound, const struct table *table,
+                                         const struct expression **comparison)
+{
+    const struct expression *first = bound->when;
+
+    while (first->operation == OP_AND)
+        first = first->left;
+    *comparison = first;
+    if (first->operation != OP_EQUAL || first->left->operation != OP_COLUMN ||
+        first->right->operation != OP_CONSTANT)
+        return NULL;
+
+    size_t column = bound->subjects->bindings.items[first->left->column].own;
+    return column < table->columns.count && table->columns.items[column].states &&
+                   metric_holds_text(table_metric(table, (int)column))
+               ? &table->columns.items[column]
+               : NULL;
+}
+
+/* Thousands of threads share one state, so a text that failed once is not compared again. */
+static void hear_rows(const struct hearing *hearing, const struct table *table)
+{
+    const struct trial *trial = hearing->trial;
+    const struct expression *comparison;
+    const struct cells *cells = deciding_text(&trial->bound, table, &comparison);
+    bool may_skip = cells && !(trial->bound.lasts && trial->cases.count);
+    const char *failed = NULL;
+
+    TABLE_EACH(row, table) {
+        const char *text = may_skip && cells->states[row] == KNOWN ? cells->values[row].text : NULL;
+        struct subject subject = { trial->bound.subjects, hearing->frame, &row, 1 };
+
+        if (text && (text == failed || !evaluate_filter(&subject, comparison)))
+            failed = text;
+        else
+            hear_row(hearing, table, row);
+    }
+}
+
 /* Tasks come by the hundred, so all that match make one finding. */
 static void hear_rule(const struct hearing *hearing)
 {
@@ -266,8 +306,7 @@ static void hear_rule(const struct hearing *hearing)
     case_list found = { 0 };
 
     if (!overruled(hearing->judge, rule))
-        TABLE_EACH(row, table)
-            hear_row(hearing, table, row);
+        hear_rows(hearing, table);
     review_cases(hearing, &found);
     hearing->trial->findings = found.count;
     if (table->entity != ENTITY_PROCESS && table->entity != ENTITY_THREAD)
