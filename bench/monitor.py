@@ -1,6 +1,7 @@
 """The live screen's cost beside htop, top, atop and pidstat, its growth, and how soon it answers.
 
-monitor.py [PART...] runs some of: idle standard scattered busy growth response. Run it as root.
+monitor.py [PART...] runs some of: idle standard scattered busy growth response
+switches. Run it as root.
 """
 
 import json
@@ -18,6 +19,8 @@ SECONDS = float(os.environ.get("HPTOP_BENCH_SECONDS", 10))
 ROOT, USER, FLOOR = "hptop as root", "hptop as a user", "the bare iterator"
 SCREEN: Command = [HPTOP, "-v", "threads", "-d", 1]
 MOST_MEMORY = 40 * MIB
+# The first scan of procfs reads every file of every thread, and is no part of the steady cost.
+WARM_UP = 5
 
 
 def version(*command: str) -> str:
@@ -41,7 +44,7 @@ def own_programs() -> dict[str, Command]:
 def compare(title: str, targets: dict[str, tuple[str, int]]) -> None:
     """`targets` names, for each hptop, a peer and how many times cheaper it has to be."""
     costs = common.steady_costs(
-        {**own_programs(), HTOP: ["htop", "-d", 10], "top -H": ["top", "-H", "-d", 1]}, SECONDS)
+        {**own_programs(), HTOP: ["htop", "-d", 10], "top -H": ["top", "-H", "-d", 1]}, SECONDS, WARM_UP)
     # These two come second, as all at once would leave two cores too busy to keep the pace.
     # An empty ATOPACCT stops atop from switching process accounting on.
     costs |= common.steady_costs({ATOP: ["env", "ATOPACCT=", "atop", "-y", 1],
@@ -54,8 +57,9 @@ def compare(title: str, targets: dict[str, tuple[str, int]]) -> None:
         if name not in targets:
             return ""
         peer, times = targets[name]
-        met = rate(costs[name]) * times <= rate(costs[peer]) and costs[name].peak <= MOST_MEMORY
-        return f"{f'1/{times} of' if times > 1 else 'below'} {peer}, and 40 MiB: {verdict(met)}"
+        cheap = verdict(rate(costs[name]) * times <= rate(costs[peer]))
+        small = verdict(costs[name].peak <= MOST_MEMORY)
+        return f"{f'1/{times} of' if times > 1 else 'below'} {peer}: {cheap}; 40 MiB: {small}"
 
     common.print_table(
         title, ["Program", "CPU ms a second", f"{HTOP} costs", "Peak MiB", "Target"],
@@ -73,7 +77,7 @@ def growth() -> None:
     costs = []
     for processes in (200, 2000):
         with common.crowd(common.STANDARD._replace(processes=processes)):
-            costs.append(common.steady_costs(own_programs(), SECONDS / 2))
+            costs.append(common.steady_costs(own_programs(), SECONDS / 2, 2 * WARM_UP))
     few, many = costs
     common.print_table(
         "From 2,000 to 20,000 threads",
@@ -121,6 +125,26 @@ def response() -> None:
                         for what, taken, most in figures])
 
 
+def switches() -> None:
+    """The kernel charges the BPF program on sched_switch to the tasks that switch, not to hptop."""
+    rounds = 100_000
+    pipe: Command = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    pipe = [*pipe, "perf", "bench", "sched", "pipe", "-T", "-l", rounds]
+
+    def nanoseconds() -> float:
+        return min(common.run(pipe).cpu for _ in range(3)) / (2 * rounds) * 1e9
+
+    alone = nanoseconds()
+    with common.Terminal(SCREEN) as terminal:
+        terminal.wait_for(b"root")
+        watched = nanoseconds()
+    common.print_table(
+        "What a context switch costs the task, in a pipe ping-pong on one core",
+        ["Alone, ns", "With hptop running, ns", "Ratio"],
+        [[f"{alone:.0f}", f"{watched:.0f}", f"{watched / alone:.2f}"]],
+    )
+
+
 PARTS: dict[str, Callable[[], None]] = {
     "idle": lambda: compare("Threads view at 1 s, without a crowd",
                             {ROOT: (HTOP, 1), USER: (HTOP, 1)}),
@@ -130,6 +154,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "busy": lambda: on_crowd("busy", common.BUSY, {ROOT: (HTOP, 8), USER: (ATOP, 1)}),
     "growth": growth,
     "response": response,
+    "switches": switches,
 }
 
 if __name__ == "__main__":

@@ -56,10 +56,13 @@ def release(churn):
 
 def wait_for_state(pid, states):
     """Until every thread of a process is in one of these states, and has left the CPU."""
+    def thread_settled(task):
+        state = (task / "stat").read_text().rpartition(") ")[2][0]
+        return state in states and (state == "Z" or (task / "wchan").read_text() != "0")
+
     def settled():
-        tasks = list(pathlib.Path(f"/proc/{pid}/task").iterdir())
-        return all((state := (task / "stat").read_text().rpartition(") ")[2][0]) in states
-                   and (state == "Z" or (task / "wchan").read_text() != "0") for task in tasks)
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return all(map(thread_settled, pathlib.Path(f"/proc/{pid}/task").iterdir()))
 
     wait_until(settled, f"process {pid} to be in state {states}")
 

@@ -1,10 +1,12 @@
 /*
  * stepper COLLECTORS: takes a sample for each line of its input, so that a test decides what falls
  * into an interval. The line is a pid. It prints one line of JSON with the raw cells of that
- * process, its children and their threads, or of all for 0; "+name" is what a counter gained.
+ * process, its children and their threads, or of all for 0; "+name" is what a counter gained,
+ * and "+span" the nanoseconds in which the CPU time did.
  */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/collection.h"
 #include "export/escape.h"
@@ -24,6 +26,8 @@ static void add_cell(struct buffer *out, const struct table *table, uint32_t row
         buffer_add_text(out, "null");
     if (metric->kind == COUNTER && growth.state == KNOWN)
         buffer_printf(out, ",\"+%s\":%" PRId64, metric->name, growth.amount);
+    if (strcmp(metric->name, "cpu") == 0)
+        buffer_printf(out, ",\"+span\":%" PRId64, growth.span);
 }
 
 static void add_row(struct buffer *out, const char *kind, const struct table *table, uint32_t row,
