@@ -20,7 +20,7 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md bench docs scripts
+EXTRA_DIST =
 
 include src/base/Makemodule.am
 include src/model/Makemodule.am
@@ -45,4 +45,5 @@ include collectors/tasks/Makemodule.am
 include collectors/exits/Makemodule.am
 include ui/Makemodule.am
 include man/Makemodule.am
+include packaging/Makemodule.am
 include tests/Makemodule.am
