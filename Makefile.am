@@ -45,5 +45,6 @@ include collectors/tasks/Makemodule.am
 include collectors/exits/Makemodule.am
 include ui/Makemodule.am
 include man/Makemodule.am
+include completions/Makemodule.am
 include packaging/Makemodule.am
 include tests/Makemodule.am
