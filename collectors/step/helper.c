@@ -21,7 +21,9 @@
 /* The rest of the duty pays for what cannot be timed: cold caches, and waking up again. */
 #define USABLE_DUTY 0.75
 
-#define ACCESS_REMEDY "run hptop as root or with CAP_SYS_PTRACE, and see kernel.yama.ptrace_scope"
+#define ACCESS_REMEDY \
+    "run hptop as root or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, and see " \
+    "kernel.yama.ptrace_scope"
 
 enum { EXIT_SIGNALLED = 128 };
 
