@@ -1,7 +1,10 @@
 #include "collectors/bpf/loader.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <unistd.h>
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 static bool explain(struct error *error, int cause, const char *action)
 {
@@ -10,15 +13,27 @@ static bool explain(struct error *error, int cause, const char *action)
         return fail_remedy(error, "run as root, or with CAP_BPF and CAP_PERFMON");
     if (cause == ENOSYS)
         return fail_remedy(error, "it needs a kernel with CONFIG_BPF_SYSCALL");
-    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
+    if (access(KERNEL_TYPES, R_OK) != 0)
         return fail_remedy(error, "it needs a kernel with CONFIG_DEBUG_INFO_BTF, and /sys mounted");
     return fail_remedy(error, "it needs Linux 5.15 or later with CONFIG_BPF_EVENTS");
+}
+
+/*
+ * libbpf looks among the modules for a type that this kernel lacks, and gives up if it may not list
+ * them, which takes CAP_SYS_ADMIN. Naming the kernel's types stops that, but has them parsed twice.
+ */
+static const char *types_path(void)
+{
+    uint32_t id;
+
+    return bpf_btf_get_next_id(0, &id) == -EPERM ? KERNEL_TYPES : NULL;
 }
 
 bool loader_open(struct loader *loader, const void *image, size_t size, const void *settings,
                  size_t settings_size, struct error *error)
 {
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hptop");
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hptop",
+                .btf_custom_path = types_path());
 
     libbpf_set_print(NULL);
     *loader = (struct loader){ .object = bpf_object__open_mem(image, size, &options) };
