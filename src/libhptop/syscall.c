@@ -48,7 +48,7 @@ bool hptop_read_text(char *text, size_t size, const char *format, ...)
 }
 
 /* Capabilities held in another user namespace mean nothing to perf events. */
-static bool is_privileged(void)
+static bool has_any(unsigned long long capabilities)
 {
     char text[4096];
 
@@ -57,8 +57,7 @@ static bool is_privileged(void)
 
     const char *line =
         hptop_read_text(text, sizeof text, "/proc/self/status") ? strstr(text, "CapEff:") : NULL;
-    return line && strtoull(line + strlen("CapEff:"), NULL, 16) &
-                       (1ULL << SYS_ADMIN_BIT | 1ULL << PERFMON_BIT);
+    return line && strtoull(line + strlen("CapEff:"), NULL, 16) & capabilities;
 }
 
 static void explain_denial(const struct perf_event_attr *attr, struct hptop_place place, char *text,
@@ -72,7 +71,13 @@ static void explain_denial(const struct perf_event_attr *attr, struct hptop_plac
                      ? strtol(setting, NULL, 10)
                      : LONG_MIN;
 
-    if (is_privileged())
+    /* Debian's kernels have levels above 2, which CAP_PERFMON does not override. */
+    if (level > 2 && !has_any(1ULL << SYS_ADMIN_BIT))
+        snprintf(text, size,
+                 "denied, as kernel.perf_event_paranoid is %ld; set it to %ld, or run with "
+                 "CAP_SYS_ADMIN, as CAP_PERFMON is then not enough",
+                 level, needed);
+    else if (has_any(1ULL << SYS_ADMIN_BIT | 1ULL << PERFMON_BIT))
         snprintf(text, size,
                  "denied in spite of CAP_PERFMON; a seccomp filter, a security module or "
                  "lockdown forbids it, or the task takes CAP_SYS_PTRACE");
