@@ -19,10 +19,18 @@
 static const struct {
     const char *key, *kind;
 } kinds[] = {
-    { "cgroup", "cgroup" },     { "columns", "list column" },  { "comm", "comm" },
-    { "events", "list event" }, { "filter-pids", "list pid" }, { "pid", "list pid" },
-    { "user", "user" },         { "COLUMN", "column" },        { "CONTAINER", "container" },
-    { "DIR", "folder" },        { "FILE", "file" },            { "PATH", "file" },
+    { "cgroup", "cgroup" },
+    { "columns", "list column" },
+    { "comm", "comm" },
+    { "events", "list event" },
+    { "filter-pids", "list pid" },
+    { "pid", "list pid" },
+    { "user", "user" },
+    { "COLUMN", "column" },
+    { "CONTAINER", "container" },
+    { "DIR", "folder" },
+    { "FILE", "file" },
+    { "PATH", "file" },
     { "PROGRAM", "file" },
 };
 

@@ -165,3 +165,15 @@ def test_a_feature(feature, request, usual_kernel):
 def test_container_names(request, start_container):
     start_container("web-1", "sleep", 600)
     check("Names of root's containers", request)
+
+
+@pytest.mark.guest("v2")
+def test_debian_s_paranoid_level_takes_sys_admin(request):
+    before = PARANOID.read_text()
+    PARANOID.write_text("3")
+    try:
+        trial = Trial(["PERFMON"], request)
+        assert not trial.counts("--", "true") and "CAP_SYS_ADMIN" in trial.warnings
+        assert Trial(["SYS_ADMIN"], request).counts("--", "true")
+    finally:
+        PARANOID.write_text(before)
