@@ -28,10 +28,20 @@ void page_free(struct page *page)
 static const char *condition_of(const struct page *page, const struct view *view,
                                 const struct schema *schema)
 {
-    bool disks =
-        view->entity == ENTITY_DISK && schema_find(schema, ENTITY_DISK, "read_ops") != NO_COLUMN;
+    static const char used[] = "total(read_ops) + total(write_ops) > 0";
 
-    return disks ? "total(read_ops) + total(write_ops) > 0" : page->condition;
+    if (view->entity != ENTITY_DISK)
+        return page->condition;
+
+    /* A recording may lack these columns, or mean something else by them. */
+    struct vocabulary names = { schema->metrics[ENTITY_DISK].items,
+                                schema->metrics[ENTITY_DISK].count };
+    struct error ignored;
+    struct expression *parsed = expression_parse_filter(used, names, &ignored);
+    const char *condition = parsed ? used : page->condition;
+
+    expression_free(parsed);
+    return condition;
 }
 
 static bool configure_query(struct page *page, const struct view *view, bool attached,
