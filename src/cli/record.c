@@ -52,13 +52,18 @@ static bool narrow(struct session *session, struct error *error)
     return good;
 }
 
+static void report_gaps(struct session *session, struct recorder_status status)
+{
+    if (status.totals.gaps > session->gaps_reported)
+        say_warning(session->options, "samples were dropped, as they could not be written in time");
+    session->gaps_reported = status.totals.gaps;
+}
+
 static void show_progress(struct session *session, struct recorder_status status)
 {
     int64_t elapsed = clock_read(CLOCK_MONOTONIC) - session->run.started;
 
-    if (status.totals.gaps > session->gaps_reported)
-        say_warning(session->options, "samples were dropped, as they could not be written in time");
-    session->gaps_reported = status.totals.gaps;
+    report_gaps(session, status);
     /* In a pipeline, the terminal is the reader's. */
     if (strcmp(session->options->output, "-") != 0 && !session->options->command)
         say_progress("%s %s: %llu samples, %s, %s. Ctrl-C ends it.",
@@ -190,6 +195,8 @@ static bool record(struct options *options, const struct record_settings *settin
         close(session.listener);
     run_finish(&session.run);
     watchman_free(session.watchman);
+    if (session.recorder)
+        report_gaps(&session, recorder_finish(session.recorder));
     good = recorder_close(session.recorder, good, error);
     sampler_free(session.sampler);
     if (session.stopper >= 0)

@@ -131,14 +131,21 @@ bool recorder_accompany(struct sampler *sampler, const char *path, struct record
     return *recorder;
 }
 
-bool recorder_close(struct recorder *recorder, bool good, struct error *error)
+struct recorder_status recorder_finish(struct recorder *recorder)
 {
-    if (!recorder)
-        return good;
     if (recorder->running) {
         bell_ring(recorder->closing_bell);
         pthread_join(recorder->thread, NULL);
     }
+    recorder->running = false;
+    return recorder_status(recorder);
+}
+
+bool recorder_close(struct recorder *recorder, bool good, struct error *error)
+{
+    if (!recorder)
+        return good;
+    recorder_finish(recorder);
     sampler_listen(recorder->sampler, -1);
 
     bool written = writer_close(recorder->writer, !recorder->state.failed, &recorder->error);

@@ -41,6 +41,8 @@ struct recorder_status {
 
 /* Never waits for the disk. */
 struct recorder_status recorder_status(struct recorder *recorder);
+/* Waits for the last writes, as closing does, and gives the final status. */
+struct recorder_status recorder_finish(struct recorder *recorder);
 /* Nor does this. False, with the cause, once the recorder has failed. */
 bool recorder_check(struct recorder *recorder, struct error *error);
 /* Rings whenever the status may have changed. */
