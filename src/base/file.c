@@ -208,6 +208,15 @@ int file_open(const char *path, struct error *error)
     return -1;
 }
 
+int file_open_any(const char *path, struct error *error)
+{
+    int descriptor = open_carefully(AT_FDCWD, path, O_RDONLY, 0, error);
+
+    if (descriptor < 0)
+        fail_within(error, "cannot read %s", path);
+    return descriptor;
+}
+
 bool file_make_parents(const char *path, struct error *error)
 {
     bool good = true;

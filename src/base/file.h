@@ -23,6 +23,8 @@ int file_create(const char *path, int flags, struct error *error);
 int file_open_parent(const char *path, const char **leaf, struct error *error);
 /* Opens a regular file for reading, by no link of another user's. Returns the descriptor, or -1. */
 int file_open(const char *path, struct error *error);
+/* Likewise, but it may be a folder or a pipe, for whose writer it waits. */
+int file_open_any(const char *path, struct error *error);
 /* Makes the folders above `path` that are missing, with mode 0700. */
 bool file_make_parents(const char *path, struct error *error);
 /* Replaces a file in one step, so that readers see the old bytes or the new. */

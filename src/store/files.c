@@ -35,7 +35,8 @@ static bool is_regular(int folder, const struct dirent *entry)
     struct stat status;
 
     return entry->d_type == DT_REG ||
-           (fstatat(folder, entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode));
+           (fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(status.st_mode));
 }
 
 bool files_list(int folder, struct words *names, struct error *error)
@@ -61,7 +62,8 @@ static void measure_last(struct files *files)
         return;
 
     struct part *last = &files->parts.items[files->parts.count - 1];
-    if (fstatat(files->descriptor, last->name ? last->name : "", &status, AT_EMPTY_PATH) == 0)
+    if (fstatat(files->descriptor, last->name ? last->name : "", &status,
+                AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) == 0)
         last->size = status.st_size;
     files->extent.end = last->position + last->size;
 }
@@ -141,8 +143,8 @@ static int descriptor_of(struct files *files, const struct part *part)
     if (files->open_part >= 0)
         close(files->open_part);
     files->open_position = part->position;
-    files->open_part =
-        openat(files->descriptor, part->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    files->open_part = openat(files->descriptor, part->name,
+                              O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
     return files->open_part;
 }
 

@@ -16,5 +16,5 @@
 struct tape *files_open(int descriptor, struct error *error);
 void files_close(struct tape *tape);
 
-/* Adds the names of a folder's regular *.hptop files, in order. */
+/* Adds the names of a folder's regular *.hptop files, in order. Symbolic links are left out. */
 bool files_list(int folder, struct words *names, struct error *error);

@@ -51,20 +51,27 @@ static bool parse_name(const char *name, int64_t *number)
            *name == '-';
 }
 
+/* Another user's file could take up the limits, and so have every real one removed. */
 static bool add_member(struct folder *folder, const char *name, struct error *error)
 {
-    int descriptor =
-        openat(folder->descriptor, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
 
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+    if (fstatat(folder->descriptor, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return fail_system(error, errno, "%s", name);
+    if (status.st_uid != geteuid())
+        return fail(error, "%s belongs to another user; choose another folder", name);
+
+    int descriptor =
+        openat(folder->descriptor, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (descriptor < 0)
         return fail_system(error, errno, "%s", name);
 
     struct tape *tape = files_open(descriptor, error);
     if (!tape)
         return false;
 
-    struct member member = { copy_text(name), status.st_size, 0, status.st_mtime * SECOND };
+    struct member member = { copy_text(name), status.st_size, 0,
+                             CLAMP(status.st_mtime, 0, LATEST_TIME / SECOND) * SECOND };
     outline_times(tape, &member.first_wall, &member.last_wall);
     files_close(tape);
     folder->size += member.size;

@@ -1,6 +1,7 @@
 /*
  * A folder of rotating files, as its one writer sees it. Only files with the names that it gives,
- * hptop-NUMBER-TIME.hptop, are counted against its limits or ever removed.
+ * hptop-NUMBER-TIME.hptop, are counted against its limits or ever removed. It is refused
+ * if one of those belongs to another user.
  */
 #pragma once
 

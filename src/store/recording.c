@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/thread.h"
 #include "store/files.h"
 #include "store/record.h"
@@ -108,12 +109,16 @@ static bool open_pipe(struct recording *recording, size_t history, struct error 
 static bool open_source(struct recording *recording, const char *path, size_t history,
                         struct error *error)
 {
-    int descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (!*path)
+        return fail_usage(error, "the recording's name is empty");
+
+    bool standard = strcmp(path, "-") == 0;
+    int descriptor =
+        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : file_open_any(path, error);
     struct stat status;
 
     if (descriptor < 0)
-        return fail_system(error, errno, "cannot read %s", recording->name);
+        return standard && fail_system(error, errno, "cannot read %s", recording->name);
     if (fstat(descriptor, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
         recording->pipe = descriptor;
         return open_pipe(recording, history, error);

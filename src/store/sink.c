@@ -93,7 +93,11 @@ bool sink_open(struct sink *sink, const char *path, bool fresh, struct error *er
         return true;
     if (!status.st_size)
         sync_parent(path);
-    return !status.st_size || check_appendable(sink->descriptor, path, error);
+    else if (!check_appendable(sink->descriptor, path, error))
+        return false;
+    /* Filesystems without modes refuse this, and are no worse for it. */
+    fchmod(sink->descriptor, 0600);
+    return true;
 }
 
 void sink_adopt(struct sink *sink, int descriptor)
