@@ -18,7 +18,7 @@ static struct shared_text *header_of(const char *text)
 
 const char *pool_intern(struct pool *pool, const char *bytes, size_t length)
 {
-    uint64_t hash = hash_bytes(0, bytes, length);
+    uint64_t hash = hash_bytes(pool->texts.salt, bytes, length);
     struct map_entry *entry = map_put(&pool->texts, KEY(hash, 0));
     struct shared_text *text = entry->pointer;
 

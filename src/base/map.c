@@ -1,6 +1,7 @@
 #include "base/map.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/memory.h"
 
@@ -36,8 +37,19 @@ struct key key_of_text(const char *text)
     return key_of_bytes(text, strlen(text));
 }
 
+void map_salt(struct map *map)
+{
+    enum { RANDOM_BYTES = 16 };
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const void *random = (const void *)getauxval(AT_RANDOM);
+
+    map->salt = hash_bytes(0, random, random ? RANDOM_BYTES : 0) | 1;
+}
+
 static size_t home(const struct map *map, struct key key)
 {
+    if (map->salt)
+        key.id = mix(key.id + map->salt);
     return mix(key.id + key.generation * 0x9e3779b97f4a7c15) & (map->capacity - 1);
 }
 

@@ -34,7 +34,14 @@ struct map_entry {
 struct map {
     struct map_entry *entries;
     size_t count, capacity;
+    uint64_t salt; /* see map_salt() */
 };
+
+/*
+ * For an empty map whose keys come from a stranger, who could otherwise make them all collide. The
+ * order of its entries then differs from run to run.
+ */
+void map_salt(struct map *map);
 
 /* An entry stays valid until the next map_put() or map_remove(). */
 struct map_entry *map_find(const struct map *map, struct key key);

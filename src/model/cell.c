@@ -77,6 +77,21 @@ void cell_set_bytes(struct table *table, uint32_t row, int column, const char *b
         pool_release(&table->frame->texts, old);
 }
 
+void cell_share_text(struct table *table, uint32_t row, int column, const char *text)
+{
+    const char *old = cell_text(table, row, column);
+
+    if (!addresses_cell(table, row, column) || old == text)
+        return;
+
+    struct cells *cells = table_cells(table, column);
+    mark_changed(cells, row);
+    cells->states[row] = KNOWN;
+    cells->values[row].text = pool_retain(text);
+    if (old)
+        pool_release(&table->frame->texts, old);
+}
+
 void cell_set_text(struct table *table, uint32_t row, int column, const char *text)
 {
     if (text)

@@ -20,6 +20,8 @@ void cell_store(struct table *table, uint32_t row, int column, int64_t number, i
 void cell_set(struct table *table, uint32_t row, int column, int64_t number);
 /* The bytes hold no NUL. They are copied, up to LONGEST_TEXT. */
 void cell_set_bytes(struct table *table, uint32_t row, int column, const char *bytes, size_t size);
+/* Takes the text of another cell of this frame, at no cost for its length. */
+void cell_share_text(struct table *table, uint32_t row, int column, const char *text);
 /* NULL stands for a text that does not apply. */
 void cell_set_text(struct table *table, uint32_t row, int column, const char *text);
 void cell_set_unknown(struct table *table, uint32_t row, int column, enum state reason);

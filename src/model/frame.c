@@ -4,12 +4,17 @@
 
 #include "base/bitmap.h"
 
-enum { SMALLEST_TABLE = 64 };
+enum { SMALLEST_TABLE = 64, CELLS_PER_ROW = 4 };
+/* Collectors get no new rows beyond this, which leaves room for metrics that are added later. */
+enum { MOST_COLLECTED_CELLS = MOST_CELLS / 5 * 4 };
 
 static void start_tables(struct frame *frame)
 {
-    for (int entity = 0; entity < ENTITY_COUNT; entity++)
+    for (int entity = 0; entity < ENTITY_COUNT; entity++) {
         frame->tables[entity] = (struct table){ .frame = frame, .entity = entity };
+        map_salt(&frame->tables[entity].rows);
+    }
+    map_salt(&frame->texts.texts);
 }
 
 struct frame *frame_create(void)
@@ -65,8 +70,8 @@ void frame_reset(struct frame *frame)
 {
     for (int entity = 0; entity < ENTITY_COUNT; entity++)
         free_table(&frame->tables[entity]);
-    start_tables(frame);
     pool_free(&frame->texts);
+    start_tables(frame);
     schema_free(&frame->schema);
 }
 
@@ -102,13 +107,35 @@ struct cells *table_cells(struct table *table, int column)
     return cells;
 }
 
+static size_t cells_per_row(const struct table *table)
+{
+    return table->frame->schema.metrics[table->entity].count + CELLS_PER_ROW;
+}
+
+size_t frame_cells(const struct frame *frame)
+{
+    size_t cells = 0;
+
+    for (int entity = 0; entity < ENTITY_COUNT; entity++)
+        cells += frame->tables[entity].peak * cells_per_row(&frame->tables[entity]);
+    return cells;
+}
+
+static bool row_fits(const struct table *table, uint32_t row, size_t most_cells)
+{
+    return row < table->peak ||
+           (row < MOST_ROWS &&
+            frame_cells(table->frame) + (row + 1 - table->peak) * cells_per_row(table) <=
+                most_cells);
+}
+
 static bool make_room(struct table *table, uint32_t row)
 {
-    size_t metrics = table->frame->schema.metrics[table->entity].count;
     uint32_t old = table->capacity, size = MAX(old, SMALLEST_TABLE);
 
-    if (row >= MOST_ROWS || (row + (size_t)1) * metrics > MOST_CELLS)
+    if (!row_fits(table, row, MOST_CELLS))
         return false;
+    table->peak = MAX(table->peak, row + 1);
     if (row < old)
         return true;
     while (size <= row)
@@ -182,7 +209,7 @@ uint32_t table_add(struct table *table, struct key key, uint32_t owner, enum lif
     while (table->first_free < table->end && table->lives[table->first_free] != ROW_FREE)
         table->first_free++;
     row = MIN(table->first_free, table->end);
-    if (!table_place(table, row, key))
+    if (!row_fits(table, row, MOST_COLLECTED_CELLS) || !table_place(table, row, key))
         return NO_ROW;
     table->lives[row] = life;
     if (table_link(table, row, owner) && !table_too_deep(table, row))

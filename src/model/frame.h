@@ -12,9 +12,9 @@
 #define NO_ROW UINT32_MAX
 
 enum {
-    MOST_ROWS = 1 << 19,  /* in one table */
-    MOST_CELLS = 1 << 25, /* rows times metrics, in one table */
-    DEEPEST_ROW = 255,    /* owners above one row */
+    MOST_ROWS = 1 << 19,   /* in one table */
+    MOST_CELLS = 20 << 20, /* as frame_cells() counts them */
+    DEEPEST_ROW = 255,     /* owners above one row */
 };
 
 /* These numbers are part of the recording format. */
@@ -65,6 +65,7 @@ struct table {
     struct frame *frame;
     enum entity entity;
     uint32_t count, end, capacity; /* rows alive; above every row's number; room */
+    uint32_t peak;                 /* the highest that `end` has been */
     uint8_t *lives;
     struct key *keys;
     struct row_links {
@@ -91,6 +92,8 @@ void frame_settle(struct frame *frame);
 /* Drops all rows and the schema. */
 void frame_reset(struct frame *frame);
 void frame_free(struct frame *frame);
+/* Its size, for limits: each table's peak of rows, times its metrics and four for a row itself. */
+size_t frame_cells(const struct frame *frame);
 
 /* The host table has one row. */
 #define HOST_ROW 0U

@@ -114,18 +114,22 @@ static bool read_states(struct bytes *in, struct reader *reader, int column)
 
 static bool read_texts(struct bytes *in, struct reader *reader, int column)
 {
-    struct bytes text = { .failed = true };
+    const char *last = NULL;
 
     ARRAY_EACH(row, &reader->rows) {
         uint64_t size_plus_one = take_varint(in);
 
-        if (size_plus_one) {
-            text = take_bytes(in, size_plus_one - 1);
-            text.failed |= text.left > LONGEST_TEXT || memchr(text.next, '\0', text.left);
+        if (!size_plus_one && last) {
+            cell_share_text(reader->table, *row, column, last);
+            continue;
         }
-        if (text.failed || reader->table->frame->texts.size > MOST_TEXT_BYTES)
+
+        struct bytes text = take_bytes(in, size_plus_one - 1);
+        if (text.failed || text.left > LONGEST_TEXT || memchr(text.next, '\0', text.left) ||
+            reader->table->frame->texts.size > MOST_TEXT_BYTES)
             return false;
         cell_set_bytes(reader->table, *row, column, (const char *)text.next, text.left);
+        last = cell_text(reader->table, *row, column);
     }
     return true;
 }
@@ -170,10 +174,9 @@ static bool read_table(struct bytes in, struct reader *reader)
 
     if (!read_shape(&in, reader))
         return false;
-    while (in.left) {
-        uint64_t column = take_varint(&in);
-
-        if (column >= metrics || reader->table->end * (column + 1) > MOST_CELLS ||
+    for (uint64_t column, least = 0; in.left; least = column + 1) {
+        column = take_varint(&in);
+        if (column < least || column >= metrics ||
             !read_column(take_sized(&in), reader, (int)column))
             return false;
     }
@@ -189,13 +192,16 @@ bool codec_read_changes(struct bytes in, struct frame *frame)
     frame_settle(frame);
     while (good && schema.left)
         good = read_metric(take_sized(&schema), &frame->schema);
-    while (good && in.left) {
+    good = good && frame_cells(frame) <= MOST_CELLS;
+    /* Sections and columns come in order, so that no frame is more work than its cells are. */
+    for (uint64_t least = 0; good && in.left;) {
         uint64_t entity = take_varint(&in);
         struct bytes section = take_sized(&in);
 
         if (entity < ENTITY_COUNT) {
             reader.table = &frame->tables[entity];
-            good = read_table(section, &reader);
+            good = entity >= least && read_table(section, &reader);
+            least = entity + 1;
         }
     }
     ARRAY_FREE(&reader.rows);

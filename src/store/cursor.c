@@ -16,7 +16,6 @@ struct cursor {
     struct losses losses;
     int64_t damage_counted; /* damage before this position is in `losses` already */
     bool astray;            /* something was lost since the last frame */
-    int64_t undecodable;    /* the last frame that was intact and yet made no sense */
 
     /* The chunk that the next frame must belong to. Its key waits until a whole frame follows. */
     int64_t chunk;
@@ -154,7 +153,6 @@ static bool apply_frame(struct cursor *cursor, const struct record *record)
         count_damage(cursor, record->position);
         frame_reset(cursor->frame);
         cursor->position = cursor->chunk = NOWHERE;
-        cursor->undecodable = record->position;
         return false;
     }
     cursor->frame->stamp = stamp;
@@ -201,20 +199,21 @@ static bool settle_before(struct cursor *cursor, int64_t limit)
         int64_t chunk = MAX(record_chunk(&record), cursor->tape->extent(cursor->tape).begin);
         bool arrived =
             cursor->chunk == chunk && cursor->position > chunk && cursor->position <= limit;
+        int64_t last_good = arrived ? cursor->position : NOWHERE;
         struct cursor before = *cursor;
 
         if (!arrived) {
             cursor->scan = chunk;
             cursor->chunk = NOWHERE;
         }
-        cursor->undecodable = NOWHERE;
         while (advance(cursor, limit))
-            arrived = true;
-        if (arrived && cursor->position != NOWHERE)
+            last_good = cursor->position;
+        if (last_good != NOWHERE && cursor->position != NOWHERE)
             return true;
         if (cursor->position != NOWHERE)
             resume(cursor, &before);
-        limit = (cursor->undecodable != NOWHERE ? cursor->undecodable : chunk) - 1;
+        /* A frame that made no sense may have destroyed a good one, which is decoded again. */
+        limit = last_good != NOWHERE ? last_good : chunk - 1;
     }
     return false;
 }

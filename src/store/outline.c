@@ -33,6 +33,7 @@ struct walk {
     struct tape *tape;
     const struct outline_visitor *visitor;
     int64_t next;
+    int64_t tried; /* no record that starts before this is worth another look */
     struct buffer summary, payload, text;
 };
 
@@ -61,7 +62,7 @@ static void walk_records(struct walk *walk, int64_t until)
 {
     struct record record;
 
-    for (int64_t from = walk->next;
+    for (int64_t from = MAX(walk->next, walk->tried);
          from < until && record_find(walk->tape, from, &record) && record.position < until;) {
         if (record_load(walk->tape, &record, &walk->payload)) {
             visit(walk, &record);
@@ -70,6 +71,7 @@ static void walk_records(struct walk *walk, int64_t until)
             from = record.position + 1;
         }
     }
+    walk->tried = MAX(walk->tried, until);
 }
 
 static void visit_note_at(struct walk *walk, int64_t position)

@@ -120,14 +120,28 @@ bool record_find_back(struct tape *tape, int64_t position, struct record *record
     return false;
 }
 
+/*
+ * A payload ends in failure at the first header inside it. Otherwise a run of headers that each
+ * claim all the rest would take quadratic time.
+ */
 bool record_load(struct tape *tape, const struct record *record, struct buffer *payload)
 {
+    struct record inner;
+
     buffer_clear(payload);
-    if (record_end(record) > tape->extent(tape).end ||
-        !tape->read(tape, record->position + RECORD_HEADER_SIZE,
-                    buffer_reserve(payload, record->length), record->length))
+    if (record_end(record) > tape->extent(tape).end)
         return false;
-    buffer_commit(payload, record->length);
+    for (size_t done = 0; done < record->length; done = payload->length) {
+        size_t size = MIN(record->length - done, MAX(done, SCAN_BLOCK));
+        size_t overlap = MIN(done, RECORD_HEADER_SIZE - 1);
+
+        if (!tape->read(tape, record->position + RECORD_HEADER_SIZE + (int64_t)done,
+                        buffer_reserve(payload, size), size))
+            return false;
+        buffer_commit(payload, size);
+        if (record_search(payload->data + done - overlap, overlap + size, &inner) < overlap + size)
+            return false;
+    }
     return checksum(payload->data, payload->length) == record->checksum;
 }
 

@@ -107,12 +107,20 @@ static void start_chunk(struct ring *ring)
     ARRAY_PUSH(&ring->chunks, (struct chunk){ .position = ring->extent.end });
 }
 
-static void drop_oldest(struct ring *ring)
+/* The two newest chunks always stay. */
+static void make_room(struct ring *ring, size_t size)
 {
-    buffer_free(&ring->chunks.items[0].bytes);
-    ring->chunks.count--;
-    memmove(ring->chunks.items, ring->chunks.items + 1, ring->chunks.count * sizeof(struct chunk));
-    ring->extent.begin = ring->chunks.items[0].position;
+    struct chunk *chunks = ring->chunks.items;
+    size_t gone = 0;
+
+    while (ring->chunks.count - gone > 2 &&
+           (size_t)(ring->extent.end - chunks[gone].position) + size > ring->limit)
+        buffer_free(&chunks[gone++].bytes);
+    if (!gone)
+        return;
+    ring->chunks.count -= gone;
+    memmove(chunks, chunks + gone, ring->chunks.count * sizeof *chunks);
+    ring->extent.begin = chunks[0].position;
 }
 
 static void unlock_and_announce(struct ring *ring)
@@ -146,9 +154,7 @@ void ring_append(struct ring *ring, const void *bytes, size_t size)
     struct record record;
 
     pthread_mutex_lock(&ring->lock);
-    while (ring->chunks.count > 2 &&
-           (size_t)(ring->extent.end - ring->extent.begin) + size > ring->limit)
-        drop_oldest(ring);
+    make_room(ring, size);
     for (size_t part; size; next += part, size -= part) {
         bool at_header = (part = record_search(next, size, &record)) == 0;
 
