@@ -1,6 +1,7 @@
 /*
- * synthesize PATH THREADS SAMPLES [unclosed]: records an invented machine, one sample a second from
- * 2026-03-01T00:00:00Z, and always the same. A tenth of its threads are busy in each second.
+ * synthesize PATH THREADS SAMPLES [unclosed | FRAMES_PER_CHUNK]: records an invented machine, one
+ * sample a second from 2026-03-01T00:00:00Z, and always the same. A tenth of its threads are busy
+ * in each second.
  *
  * It has 4 CPUs and 16 GiB, and processes of 10 threads. At these shares of the way through:
  *
@@ -260,9 +261,10 @@ static void take_sample(struct machine *machine, struct encoder *encoder, struct
     }
 }
 
-static bool record(struct machine *machine, const char *path, bool closed, struct error *error)
+static bool record(struct machine *machine, const char *path, bool closed, unsigned chunk,
+                   struct error *error)
 {
-    struct encoder *encoder = encoder_create((struct chunk_limits){ .frames = FRAMES_PER_CHUNK });
+    struct encoder *encoder = encoder_create((struct chunk_limits){ .frames = chunk });
     struct ring *ring = ring_create(0, error);
     struct writer *writer = ring ? writer_open(path, (struct writer_settings){ 0 }, error) : NULL;
     struct buffer records = { 0 };
@@ -287,10 +289,13 @@ int main(int argc, char **argv)
 {
     struct machine machine = { 0 };
     struct error error;
+    bool closed = argc != 5 || strcmp(argv[4], "unclosed") != 0;
+    int64_t chunk = FRAMES_PER_CHUNK;
 
-    if (argc < 4 || argc > 5 || (argc == 5 && strcmp(argv[4], "unclosed") != 0))
-        errx(2, "usage: synthesize PATH THREADS SAMPLES [unclosed]");
-    if (!parse_integer(argv[2], THREADS_EACH, MOST_ROWS / 2, &machine.threads, &error) ||
+    if (argc < 4 || argc > 5)
+        errx(2, "usage: synthesize PATH THREADS SAMPLES [unclosed | FRAMES_PER_CHUNK]");
+    if ((argc == 5 && closed && !parse_integer(argv[4], 1, LONGEST_CHUNK, &chunk, &error)) ||
+        !parse_integer(argv[2], THREADS_EACH, MOST_ROWS / 2, &machine.threads, &error) ||
         !parse_integer(argv[3], 20, INT32_MAX, &machine.samples, &error))
         errx(2, "%s", error.message);
     machine.frame = frame_create();
@@ -300,7 +305,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < COUNTERS; i++)
         machine.counters[i] = table_column(&machine.frame->tables[ENTITY_THREAD], counter_names[i]);
 
-    bool good = record(&machine, argv[1], argc == 4, &error);
+    bool good = record(&machine, argv[1], closed, (unsigned)chunk, &error);
     frame_free(machine.frame);
     if (!good)
         errx(1, "%s", error.message);
