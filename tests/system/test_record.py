@@ -163,7 +163,7 @@ def test_kill_9_loses_no_finished_interval(path, spawn):
     kept = hptop("dump", path, "-v", "host", "--format", "json").stdout.splitlines(keepends=True)
     assert kept[: len(printed) - 1] == printed[:-1]
     hptop("record", "-o", path, *QUICK, "-n", 2)
-    assert sequences(path)[len(kept) :] == [1, 2]
+    assert sequences(path)[len(kept):] == [1, 2]
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
@@ -256,7 +256,8 @@ def test_a_full_disk_is_named_and_leaves_a_valid_recording(tmp_path, path):
         pytest.skip("cannot make a mount namespace")
     script = (
         f'mount -t tmpfs -o size={size_of_a_start(path) + 1000} none . && cd "$PWD" && '
-        f'"$0" record -o full/ -d 50ms -p {os.getpid()}; echo $?; "$0" dump full -v host --format json'
+        f'"$0" record -o full/ -d 50ms -p {os.getpid()}; echo $?; '
+        '"$0" dump full -v host --format json'
     )
     result = subprocess.run(
         ["unshare", "-m", "sh", "-c", script, HPTOP], cwd=tmp_path, capture_output=True, text=True
