@@ -38,7 +38,8 @@ def test_includes_go_one_way(layer):
     assert sources(layer)
     for path in sources(layer):
         text = path.read_text()
-        assert set(re.findall(r'^#include "(\w+)/', text, re.MULTILINE)) <= allowed(layer), path
+        included = re.findall(r'^#include "(?:src/)?(\w+)/', text, re.MULTILINE)
+        assert set(included) <= allowed(layer), path
         assert layer == "ui" or "curses.h>" not in text, path
         assert layer == "cli" or not re.search(
             r"\b(printf|puts|perror)\(\"|\bstderr\b[,)]",
