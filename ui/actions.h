@@ -21,15 +21,15 @@ void actions_handle(struct screen *screen, struct input input);
 const char *actions_hints(struct screen *screen);
 
 /* navigate.c */
-action_handler act_tab, act_move, act_sideways, act_click, act_open, act_back, act_fold, act_attach,
-    act_detach;
+action_handler act_tab, act_threads, act_move, act_sideways, act_click, act_open, act_back,
+    act_fold, act_attach, act_detach;
 /* Shows a tab, with nothing opened from it. */
 void navigate_to_tab(struct screen *screen, int tab);
 bool navigate_attach(struct screen *screen, const char *name);
 
 /* arrange.c */
-action_handler act_sort, act_sort_next, act_invert, act_filter, act_columns, act_tree, act_sum,
-    act_freeze, act_save_settings;
+action_handler act_sort, act_sort_next, act_sort_menu, act_invert, act_filter, act_columns,
+    act_tree, act_sum, act_freeze, act_save_settings;
 /* Sorts by a column, or inverts the order if it is the one sorted by. */
 void arrange_sort_by(struct screen *screen, int column);
 

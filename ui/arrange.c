@@ -106,11 +106,10 @@ static void set_columns(struct screen *screen, const struct menu_item *items, si
     buffer_free(&list);
 }
 
-void act_columns(struct screen *screen, struct input input UNUSED)
+/* Those on screen come first, ticked. */
+static void list_columns(struct menu *menu, const struct query *query)
 {
-    const struct query *query = screen_page(screen)->query;
     struct vocabulary names = catalog_names(query->catalog);
-    struct menu *menu = menu_open(screen, "Columns", true, set_columns);
     bool *shown = allocate(names.count, sizeof *shown);
 
     ARRAY_EACH(column, &query->columns) {
@@ -121,6 +120,22 @@ void act_columns(struct screen *screen, struct input input UNUSED)
         if (!shown[column] && !(names.columns[column].flags & HIDDEN))
             menu_add(menu, names.columns[column].name, names.columns[column].help, false);
     free(shown);
+}
+
+void act_columns(struct screen *screen, struct input input UNUSED)
+{
+    list_columns(menu_open(screen, "Columns", true, set_columns), screen_page(screen)->query);
+}
+
+static void set_sort(struct screen *screen, const struct menu_item *items UNUSED,
+                     size_t count UNUSED, const struct menu_item *chosen)
+{
+    sort(screen, "", chosen->name);
+}
+
+void act_sort_menu(struct screen *screen, struct input input UNUSED)
+{
+    list_columns(menu_open(screen, "Sort by", false, set_sort), screen_page(screen)->query);
 }
 
 void act_tree(struct screen *screen, struct input input UNUSED)

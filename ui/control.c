@@ -72,8 +72,12 @@ void act_signal(struct screen *screen, struct input input UNUSED)
 
     char *title = format_text("Signal for %s", screen->subject.name);
     struct menu *menu = menu_open(screen, title, false, signal_chosen);
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        menu_add(menu, signals[i].name, signals[i].help, false);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        char *help = format_text("%d: %s", signals[i].number, signals[i].help);
+
+        menu_add(menu, signals[i].name, help, false);
+        free(help);
+    }
     free(title);
 }
 

@@ -82,6 +82,9 @@ static int draw_narrowing(const struct screen *screen, const struct page *page, 
         pen_text(&pen, STYLE_ACCENT, " chosen ids only ");
     if (page->chosen.group)
         pen_printf(&pen, STYLE_ACCENT, " summed by %s ", page->chosen.group);
+    if (!query_shows_sort(page->query))
+        pen_printf(&pen, STYLE_ACCENT, " sorted by %s ",
+                   catalog_metric(page->query->catalog, page->query->sort)->name);
     if (page->query->frozen.count)
         pen_text(&pen, STYLE_ACCENT, " order frozen ");
     if (pen.x == area.left)

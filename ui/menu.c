@@ -1,5 +1,6 @@
 #include "ui/menu.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -20,12 +21,27 @@ struct menu {
     struct area area;
 };
 
+enum match { WHOLE_WORD, IN_NAME, IN_HELP, NO_MATCH };
+
+/* A signal's help starts with its number, which is as good as its name. */
+static enum match match(const struct menu_item *item, const char *search)
+{
+    if (strcasecmp(item->name, search) == 0 ||
+        (isdigit((unsigned char)*search) && text_starts_with(item->help, search) &&
+         item->help[strlen(search)] == ':'))
+        return WHOLE_WORD;
+    return strcasestr(item->name, search)   ? IN_NAME
+           : strcasestr(item->help, search) ? IN_HELP
+                                            : NO_MATCH;
+}
+
 static void apply_search(struct menu *menu)
 {
     menu->shown.count = 0;
-    for (size_t i = 0; i < menu->items.count; i++)
-        if (strcasestr(menu->items.items[i].name, buffer_text(&menu->search)))
-            ARRAY_PUSH(&menu->shown, i);
+    for (enum match wanted = WHOLE_WORD; wanted < NO_MATCH; wanted++)
+        for (size_t i = 0; i < menu->items.count; i++)
+            if (match(&menu->items.items[i], buffer_text(&menu->search)) == wanted)
+                ARRAY_PUSH(&menu->shown, i);
     menu->index = 0;
 }
 
@@ -50,6 +66,8 @@ static void draw_menu(struct panel *panel, struct screen *screen UNUSED, struct 
 
     pen_printf(&search, menu->search.length ? STYLE_ACCENT : STYLE_DIM, " %s",
                menu->search.length ? menu->search.data : "Type to narrow the list.");
+    if (!menu->shown.count)
+        pen_text(&search, STYLE_DIM, "  matches nothing");
     menu->area = (struct area){ area.top + 1, area.left, MAX(area.height - 1, 0), area.width };
     menu->top = CLAMP(menu->top, MAX(menu->index - menu->area.height + 1, 0), menu->index);
     ARRAY_EACH(item, &menu->items)

@@ -45,6 +45,11 @@ void act_tab(struct screen *screen, struct input input)
                                 : (screen->tab + step) % TAB_COUNT);
 }
 
+void act_threads(struct screen *screen, struct input input UNUSED)
+{
+    navigate_to_tab(screen, screen->tab == VIEW_THREADS ? VIEW_PROCS : VIEW_THREADS);
+}
+
 void act_move(struct screen *screen, struct input input)
 {
     struct page *page = screen_page(screen);
@@ -117,16 +122,17 @@ static void open_sum(struct screen *screen, const struct page *above)
     const char *column = catalog_metric(above->query->catalog, above->query->group)->name;
     struct value value = page_value(above, column);
     struct page *page = page_below(screen, above, above->tab);
-    char quote = value.text && strchr(value.text, '"') ? '\'' : '"';
+    char *quoted = value.text ? expression_quote(value.text) : NULL;
 
-    if (value.text)
-        page->condition = format_text("%s == %c%s%c", column, quote, value.text, quote);
+    if (quoted)
+        page->condition = format_text("%s == %s", column, quoted);
     else if (value_known(value))
         page->condition = format_text("%s == %.17g", column, value.number);
     else
         page->condition = format_text("not applies(%s)", column);
     page->title = value_known(value) ? copy_text(page->condition) : format_text("no %s", column);
     push(screen, page);
+    free(quoted);
 }
 
 void act_open(struct screen *screen, struct input input)
@@ -175,6 +181,8 @@ void act_fold(struct screen *screen, struct input input)
 {
     struct page *page = screen_page(screen);
 
+    if (!page->query->tree)
+        screen_complain(screen, "only a tree folds; F5 shows one");
     if (!page->query->tree || !page_has_selection(page))
         return;
     page_select(page, (long)page->index);

@@ -78,6 +78,8 @@ bool page_configure(struct page *page, const struct view_settings *chosen,
                          scope->cgroup != NULL, chosen, schema, error))
         return false;
     view_settings_copy(&page->chosen, chosen);
+    if (!page->chosen.columns || *page->chosen.columns == '+')
+        query_add_sort(page->query);
     scope_copy(narrowed, scope);
     if (page->cgroup)
         replace_text(&narrowed->cgroup, page->cgroup);

@@ -41,25 +41,50 @@ static void accept(struct screen *screen)
     }
 }
 
-static void edit(struct buffer *text, int key)
+static bool continues_character(char byte)
 {
-    size_t length = text->length;
+    return (byte & 0xc0) == 0x80;
+}
 
-    if (key == INPUT_BACKSPACE) {
-        while (length && (text->data[--length] & 0xc0) == 0x80)
+/* Where a key that moves or erases leads from `at`. */
+static size_t reach(const char *text, size_t at, int key)
+{
+    if (key == INPUT_BACKSPACE || key == INPUT_LEFT) {
+        while (at && continues_character(text[--at]))
+            continue;
+    } else if (key == INPUT_RIGHT) {
+        while (text[at] && continues_character(text[++at]))
             continue;
     } else if (key == CONTROL('W')) {
-        while (length && text->data[length - 1] == ' ')
-            length--;
-        while (length && text->data[length - 1] != ' ')
-            length--;
-    } else if (key == CONTROL('U')) {
-        length = 0;
-    } else if (key >= ' ' && key < INPUT_UP && length < LONGEST_EXPRESSION) {
-        buffer_add_byte(text, key);
+        while (at && text[at - 1] == ' ')
+            at--;
+        while (at && text[at - 1] != ' ')
+            at--;
+    } else if (key == CONTROL('U') || key == CONTROL('A') || key == INPUT_HOME) {
+        at = 0;
+    } else if (key == CONTROL('E') || key == INPUT_END) {
+        at = strlen(text);
+    }
+    return at;
+}
+
+static void edit(struct prompt *prompt, int key)
+{
+    struct buffer *text = &prompt->text;
+    size_t at = text->length - prompt->behind, to = reach(buffer_text(text), at, key);
+    bool erases = key == INPUT_BACKSPACE || key == CONTROL('W') || key == CONTROL('U');
+
+    if (!erases && (key < ' ' || key >= INPUT_UP || text->length >= LONGEST_EXPRESSION)) {
+        prompt->behind = text->length - to;
         return;
     }
-    buffer_truncate(text, length);
+
+    char *rest = copy_text(buffer_text(text) + at);
+    buffer_truncate(text, to);
+    if (!erases)
+        buffer_add_byte(text, key);
+    buffer_add_text(text, rest);
+    free(rest);
 }
 
 void prompt_input(struct screen *screen, struct input input)
@@ -75,7 +100,7 @@ void prompt_input(struct screen *screen, struct input input)
             prompt->answer(screen, prompt->original, &ignored);
         prompt_close(prompt);
     } else {
-        edit(&prompt->text, input.key);
+        edit(prompt, input.key);
         if (prompt->as_typed)
             prompt->answer(screen, buffer_text(&prompt->text), &ignored);
     }
@@ -83,15 +108,20 @@ void prompt_input(struct screen *screen, struct input input)
 
 void prompt_draw(const struct prompt *prompt, struct pen *pen)
 {
-    const char *text = buffer_text(&prompt->text);
+    const char *whole = buffer_text(&prompt->text);
+    size_t at = prompt->text.length - prompt->behind, next = reach(whole, at, INPUT_RIGHT);
+    char *before = copy_bytes(whole, at), *under = copy_bytes(whole + at, next - at);
 
     pen_printf(pen, prompt->one_key ? STYLE_WARNING : STYLE_BOLD, " %s ", prompt->question);
 
-    /* The end of a long text is where the typing goes on. */
+    /* Of a long text, the part before the cursor is where the typing goes on. */
     int room = pen_room(pen) - 1;
-    text += strlen(text) - MIN(strlen(text), 4 * (size_t)MAX(room, 0));
-    while (*text && (text_width(text) > room || (*text & 0xc0) == 0x80))
+    const char *text = before + at - MIN(at, 4 * (size_t)MAX(room, 0));
+    while (*text && (text_width(text) > room || continues_character(*text)))
         text++;
     pen_text(pen, STYLE_PLAIN, text);
-    pen_text(pen, STYLE_INVERSE, " ");
+    pen_text(pen, STYLE_INVERSE, *under ? under : " ");
+    pen_text(pen, STYLE_PLAIN, whole + next);
+    free(before);
+    free(under);
 }

@@ -158,7 +158,8 @@ static bool set_up(struct screen *screen, struct error *error)
     replace_text(&screen->scope.cgroup, screen->attachment.path);
 
     struct page *first = screen->tabs[screen->tab];
-    if (!page_configure(first, &start->settings->views[screen->tab], &screen->scope,
+    if (start->settings->insisted &&
+        !page_configure(first, &start->settings->views[screen->tab], &screen->scope,
                         &screen_frame(screen)->schema, error))
         return false;
     screen_rescope(screen);

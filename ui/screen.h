@@ -28,6 +28,7 @@ struct prompt {
     char *question; /* NULL if none is open */
     char *original;
     struct buffer text;
+    size_t behind; /* bytes of the text after the cursor */
     prompt_answer *answer;
     bool as_typed; /* answered at each key, and with the original text on Esc */
     bool one_key;  /* a confirmation: y answers, and anything else cancels */

@@ -14,6 +14,7 @@ struct view_settings {
 struct settings {
     int tab;
     bool mouse;
+    bool insisted; /* the command line chose for the first tab, so that a bad choice is fatal */
     struct view_settings views[TAB_COUNT];
 };
 

@@ -11,6 +11,8 @@ enum {
     NARROWEST_NAME = 22, /* before spare columns go */
     WIDEST_NAME = 200,
     NARROWEST_WITH_SPARKLINES = 100,
+    NARROWEST_METER = 8,
+    WIDEST_METER = 50,
     SIDEWAYS_STEP = 16, /* bytes of the last column, once only that is left to scroll */
 };
 
@@ -25,6 +27,7 @@ struct sight {
     const struct query *query;
     size_t rows, columns;
     struct drawn *cells;
+    int exited;  /* the column that dims a row, or NO_COLUMN */
     size_t name; /* the position of the text column that takes the room that is left */
 };
 
@@ -68,7 +71,7 @@ static void describe_cells(struct sight *sight)
         int limit = position == sight->name ? WIDEST_NAME : WIDEST_TEXT;
 
         *width = MAX(*width, MAX(format_width(metric->unit),
-                                 text_width(metric->title) + (column == sight->query->sort)));
+                                 text_width(metric->title) + query_sorts_by(sight->query, column)));
         for (size_t row = 0; row < sight->rows; row++) {
             struct drawn *cell = &sight->cells[row * sight->columns + position];
 
@@ -111,7 +114,7 @@ static void drop_spare_columns(const struct sight *sight, int width)
 
         for (size_t index = 0; index < page->slots.count; index++) {
             if (page->slots.items[index].column == column && column != NO_COLUMN &&
-                column != sight->query->sort && column != sight->query->group &&
+                !query_sorts_by(sight->query, column) && column != sight->query->group &&
                 !(chosen && strstr(chosen, spare.items[i]))) {
                 drop_slot(page, index);
                 page->more_on_right = true;
@@ -139,22 +142,16 @@ static void share_out(const struct sight *sight, int width)
     }
 }
 
-static bool formula_mentions(const struct query *query, int column, int operand)
-{
-    const struct metric *metric = catalog_metric(query->catalog, column);
-
-    return strstr(metric->formula, catalog_metric(query->catalog, operand)->name);
-}
-
 /* It follows the column that it is of, or else the last that this is made from. */
 static void add_sparkline_slot(struct page *page, int column)
 {
+    const struct expression *formula = page->query->catalog->bindings.items[column].formula;
     size_t after = page->slots.count;
 
     for (size_t index = 0; index < page->slots.count; index++) {
         int shown = page->slots.items[index].column;
 
-        if (shown == column || formula_mentions(page->query, column, shown))
+        if (shown == column || expression_mentions(formula, shown))
             after = index;
     }
     if (after == page->slots.count)
@@ -208,8 +205,8 @@ static void draw_titles(const struct sight *sight, struct pen pen)
         const struct metric *metric =
             slot->column == NO_COLUMN ? &sparkline : catalog_metric(query->catalog, slot->column);
         const char *arrow = query->descending ? glyph("▾", "v") : glyph("▴", "^");
-        char *title = format_text("%s%s", metric->title,
-                                  slot->column == query->sort && metric != &sparkline ? arrow : "");
+        bool sorted = metric != &sparkline && query_sorts_by(query, slot->column);
+        char *title = format_text("%s%s", metric->title, sorted ? arrow : "");
 
         pen_pad(&pen, STYLE_TITLE, slot->x);
         pen_field(&pen, STYLE_TITLE, title, slot->width, metric->unit != WORDS);
@@ -238,11 +235,50 @@ static void draw_sparkline(const struct sight *sight, size_t row, struct pen *pe
     buffer_free(&line);
 }
 
+/* Where a command does not fit, its program's name says more than the folder before it. */
+static void fit_command(const struct sight *sight, size_t row, int room)
+{
+    struct buffer *text = &sight->cells[row * sight->columns + sight->name].text;
+    int column = sight->query->columns.items[sight->name];
+
+    if (sight->page->sideways || strcmp(metric_at(sight, sight->name)->name, "command") != 0 ||
+        text_display(NULL, buffer_text(text), room + 2) <= room)
+        return;
+
+    const char *command = query_value(sight->query, sight->page->top + row, column).text;
+    char *folder = command && *command == '/' ? strchr(text->data, '/') : NULL;
+    if (!folder)
+        return;
+
+    const char *program = (char *)memrchr(folder, '/', strcspn(folder, " ")) + 1;
+    memmove(folder, program, strlen(program));
+    buffer_truncate(text, text->length - (program - folder));
+    sight->page->more_on_right = true;
+}
+
+/* The room that the CPUs' columns leave holds a meter for each. */
+static void draw_meter(const struct sight *sight, size_t row, struct pen *pen, unsigned style)
+{
+    const struct query *query = sight->query;
+    struct value cpu =
+        query_value(query, sight->page->top + row, catalog_find(query->catalog, "cpu", NULL));
+    int width = MIN(pen_room(pen) - 3, WIDEST_METER);
+    struct buffer bar = { 0 };
+
+    if (!value_known(cpu) || width < NARROWEST_METER)
+        return;
+    add_bar(&bar, cpu.number / 100, width);
+    pen_pad(pen, style, pen->x + 2);
+    pen_text(pen, STYLE_ACCENT, bar.data);
+    buffer_free(&bar);
+}
+
 static void draw_row(const struct sight *sight, size_t row, struct pen pen)
 {
     struct page *page = sight->page;
     bool selected = page->top + row == page->index;
     unsigned background = selected ? STYLE_INVERSE : STYLE_PLAIN;
+    bool exited = query_value(sight->query, page->top + row, sight->exited).number != 0;
 
     ARRAY_EACH(slot, &page->slots) {
         pen_pad(&pen, background, slot->x);
@@ -255,13 +291,21 @@ static void draw_row(const struct sight *sight, size_t row, struct pen pen)
         const struct drawn *cell = &sight->cells[row * sight->columns + position];
         bool words = metric_at(sight, position)->unit == WORDS,
              last = words && position + 1 == sight->columns;
+        if (position == sight->name)
+            fit_command(sight, row, last ? pen_room(&pen) : slot->width);
+
         const char *text = last ? scrolled(sight, &cell->text) : buffer_text(&cell->text);
 
         if (last)
             page->more_on_right |= text_display(NULL, text, pen_room(&pen) + 2) > pen_room(&pen);
-        pen_field(&pen, selected ? background : cell->style, text,
-                  last ? pen_room(&pen) : slot->width, !words);
+        pen_field(&pen,
+                  selected ? background
+                  : exited ? STYLE_DIM
+                           : cell->style,
+                  text, last ? pen_room(&pen) : slot->width, !words);
     }
+    if (sight->query->view->entity == ENTITY_CPU)
+        draw_meter(sight, row, &pen, background);
     pen_pad(&pen, background, pen.right);
 }
 
@@ -281,13 +325,14 @@ void table_draw(struct screen *screen, struct page *page, struct area area)
     page->area = area;
     scroll_to_selection(page, height);
 
-    struct sight sight = { screen,
-                           page,
-                           page->query,
-                           MIN(height, page->query->rows.count - page->top),
-                           page->query->columns.count,
-                           NULL,
-                           0 };
+    struct sight sight = {
+        .screen = screen,
+        .page = page,
+        .query = page->query,
+        .rows = MIN(height, page->query->rows.count - page->top),
+        .columns = page->query->columns.count,
+        .exited = catalog_find(page->query->catalog, "exited", NULL),
+    };
     sight.cells = allocate(sight.rows * sight.columns, sizeof *sight.cells);
     sight.name = find_name(&sight);
     describe_cells(&sight);

@@ -37,6 +37,22 @@ static void start_colours(void)
                   -1);
 }
 
+/* Terminals that claim one type send Home and End in the manner of another. */
+static void define_common_keys(void)
+{
+    static const struct {
+        const char *sequence;
+        int key;
+    } keys[] = {
+        { "\033[H", KEY_HOME }, { "\033OH", KEY_HOME }, { "\033[1~", KEY_HOME },
+        { "\033[F", KEY_END },  { "\033OF", KEY_END },  { "\033[4~", KEY_END },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (key_defined(keys[i].sequence) == 0)
+            define_key(keys[i].sequence, keys[i].key);
+}
+
 /* exit() can be reached from anywhere when memory runs out. */
 static void restore(void)
 {
@@ -71,6 +87,7 @@ struct terminal *terminal_open(bool mouse, struct error *error)
     curs_set(0);
     set_escdelay(ESCAPE_DELAY_MS);
     start_colours();
+    define_common_keys();
     if (mouse) {
         mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
         mouseinterval(0);
@@ -118,28 +135,41 @@ static struct input read_mouse(void)
     return (struct input){ key, event.y, event.x };
 }
 
+/* After an escape: the rest of a sequence that terminfo lacks must not pass for keys. */
+static bool skip_sequence(void)
+{
+    int byte = getch();
+
+    if (byte != '[') {
+        if (byte != ERR)
+            ungetch(byte);
+        return false;
+    }
+    while ((byte = getch()) >= ' ' && byte < '@')
+        continue;
+    return true;
+}
+
 bool terminal_read(struct input *input)
 {
     static const int names[][2] = {
-        { KEY_UP, INPUT_UP },
-        { KEY_DOWN, INPUT_DOWN },
-        { KEY_LEFT, INPUT_LEFT },
-        { KEY_RIGHT, INPUT_RIGHT },
-        { KEY_PPAGE, INPUT_PAGE_UP },
-        { KEY_NPAGE, INPUT_PAGE_DOWN },
-        { KEY_HOME, INPUT_HOME },
-        { KEY_END, INPUT_END },
-        { KEY_BTAB, INPUT_BACK_TAB },
-        { KEY_F(1), INPUT_F1 },
-        { KEY_F(5), INPUT_F5 },
-        { KEY_F(10), INPUT_F10 },
-        { KEY_ENTER, INPUT_ENTER },
-        { '\r', INPUT_ENTER },
-        { KEY_BACKSPACE, INPUT_BACKSPACE },
+        { KEY_UP, INPUT_UP },         { KEY_DOWN, INPUT_DOWN },
+        { KEY_LEFT, INPUT_LEFT },     { KEY_RIGHT, INPUT_RIGHT },
+        { KEY_PPAGE, INPUT_PAGE_UP }, { KEY_NPAGE, INPUT_PAGE_DOWN },
+        { KEY_HOME, INPUT_HOME },     { KEY_END, INPUT_END },
+        { KEY_BTAB, INPUT_BACK_TAB }, { KEY_F(1), INPUT_F1 },
+        { KEY_F(2), INPUT_F2 },       { KEY_F(3), INPUT_F3 },
+        { KEY_F(4), INPUT_F4 },       { KEY_F(5), INPUT_F5 },
+        { KEY_F(6), INPUT_F6 },       { KEY_F(7), INPUT_F7 },
+        { KEY_F(8), INPUT_F8 },       { KEY_F(9), INPUT_F9 },
+        { KEY_F(10), INPUT_F10 },     { KEY_ENTER, INPUT_ENTER },
+        { '\r', INPUT_ENTER },        { KEY_BACKSPACE, INPUT_BACKSPACE },
         { '\b', INPUT_BACKSPACE },
     };
     int key = getch();
 
+    if (key == INPUT_ESCAPE && skip_sequence())
+        key = KEY_MAX;
     *input =
         key == KEY_MOUSE ? read_mouse() : (struct input){ .key = key > 255 ? INPUT_OTHER : key };
     for (size_t i = 0; i < COUNT_OF(names); i++)

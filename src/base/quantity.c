@@ -8,8 +8,10 @@
 
 #include "base/words.h"
 
+#define DIGITS "0123456789"
 /* Leaves room to add a duration to any clock reading. */
-#define LARGEST 4e18
+#define LONGEST_DURATION (36525 * DAY)
+#define LARGEST_SIZE (1024 * MIB * GIB)
 
 struct suffix {
     const char *names;
@@ -61,10 +63,21 @@ static bool take_decimal(const char **text, double *number)
     return any && isfinite(*number);
 }
 
+/* "1,500" is one and a half to some, and fifteen hundred to others. */
+static bool unambiguous(const char *text, struct error *error)
+{
+    const char *start = skip_spaces(text), *comma = start + strspn(start, DIGITS);
+
+    if (*comma != ',' || comma == start || comma - start > 3 || *start == '0' ||
+        strspn(comma + 1, DIGITS) != 3)
+        return true;
+    return fail_usage(error, "'%.40s' is ambiguous; leave the comma out, or write a point", text);
+}
+
 /* Takes the letters at *text, and returns their factor or 0. */
 static int64_t take_suffix(const char **text, const struct suffix *suffix)
 {
-    size_t length = strcspn(*text, "0123456789., \t");
+    size_t length = strcspn(*text, DIGITS "., \t");
 
     for (; suffix->names; suffix++) {
         for (const char *name = suffix->names; *name; name += *name == ',') {
@@ -86,7 +99,7 @@ bool parse_decimal(const char *text, double *number, struct error *error)
 
     if (!take_decimal(&at, number) || *at)
         return fail_usage(error, "'%.40s' is not a number", text);
-    return true;
+    return unambiguous(text, error);
 }
 
 bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *number,
@@ -119,10 +132,10 @@ bool parse_duration(const char *text, int64_t bare_unit, int64_t *duration, stru
                               text);
         total += number * (double)factor;
     } while (*at);
-    if (total > LARGEST)
+    if (total > (double)LONGEST_DURATION)
         return fail_usage(error, "'%.40s' is too long a time; the limit is 100 years", text);
     *duration = llround(total);
-    return true;
+    return unambiguous(text, error);
 }
 
 bool parse_size(const char *text, int64_t *bytes, struct error *error)
@@ -135,10 +148,10 @@ bool parse_size(const char *text, int64_t *bytes, struct error *error)
         factor = *at ? take_suffix(&at, size_suffixes) : 1;
     if (!factor || *at)
         return fail_usage(error, "'%.40s' is not a size; write it like 512M or 1.5G", text);
-    if (number * (double)factor > LARGEST)
-        return fail_usage(error, "'%.40s' is too large a size", text);
+    if (number * (double)factor > (double)LARGEST_SIZE)
+        return fail_usage(error, "'%.40s' is too large a size; the limit is 1024P", text);
     *bytes = llround(number * (double)factor);
-    return true;
+    return unambiguous(text, error);
 }
 
 bool parse_boolean(const char *text, bool *value, struct error *error)

@@ -18,7 +18,7 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
-/* `0.5` or `0,5`. No sign, no exponent. */
+/* `0.5` or `0,5`, but not the ambiguous `1,500`. No sign, no exponent. */
 bool parse_decimal(const char *text, double *number, struct error *error);
 bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *number,
                    struct error *error);

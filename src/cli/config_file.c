@@ -155,7 +155,7 @@ bool config_load(struct config *config, const char *path, struct error *error)
 
     int descriptor = file_open(config->path, error);
     if (descriptor < 0)
-        return false;
+        return !path && fail_remedy(error, "XDG_CONFIG_HOME chooses other settings");
 
     int result = file_read_from_start(descriptor, LARGEST_CONFIG + 1, false, &bytes);
     bool good = result == 0 ? config_parse(config, bytes.data, bytes.length, error)
@@ -190,11 +190,35 @@ static void splice_lines(struct config *config, int first, int count, const char
     find_entries(config);
 }
 
-void config_set(struct config *config, const char *section, const char *key, const char *value)
+/* A line from which the value is read back as it is, in quotes if need be; NULL if there is none.
+ */
+static char *line_for(const char *key, const char *value)
 {
-    char *line = value ? format_text("%s = %s\n", key, value) : copy_text("");
+    static const char *const quotes[] = { "", "\"", "'" };
+
+    if (strchr(value, '\r') || strstr(value, NO_BREAK_SPACE) || strstr(value, BYTE_ORDER_MARK))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(quotes); i++) {
+        char *line = format_text("%s = %s%s%s\n", key, quotes[i], value, quotes[i]);
+        char *read_back = value_of(line);
+        bool same = strcmp(read_back, value) == 0;
+
+        free(read_back);
+        if (same)
+            return line;
+        free(line);
+    }
+    return NULL;
+}
+
+bool config_set(struct config *config, const char *section, const char *key, const char *value,
+                struct error *error)
+{
+    char *line = value ? line_for(key, value) : copy_text("");
     int last_of_section = 0;
 
+    if (!line)
+        return fail(error, "the %s of [%s] cannot be written as a line of the file", key, section);
     for (size_t i = config->entries.count; i--;) {
         const struct config_entry *entry = &config->entries.items[i];
 
@@ -214,6 +238,24 @@ void config_set(struct config *config, const char *section, const char *key, con
         find_entries(config);
     }
     free(line);
+    return true;
+}
+
+/* Under sudo -E the path leads into the caller's home, where a file of root's would lock them out.
+ */
+static bool check_owner(const char *path, struct error *error)
+{
+    char *nearest = copy_text(path);
+    struct stat status = { .st_uid = geteuid() };
+
+    for (char *slash; lstat(nearest, &status) != 0 && (slash = strrchr(nearest, '/'));)
+        *slash = '\0';
+
+    bool good = status.st_uid == 0 || status.st_uid == geteuid() ||
+                fail(error, "%s belongs to another user; set XDG_CONFIG_HOME to a folder of yours",
+                     nearest);
+    free(nearest);
+    return good;
 }
 
 /* A link, as dotfile managers make, is written through and not replaced. */
@@ -223,6 +265,10 @@ bool config_save(const struct config *config, struct error *error)
 
     if (!config->path)
         return fail(error, "there is nowhere to save; set HOME or XDG_CONFIG_HOME");
+    if (config->text.length > LARGEST_CONFIG)
+        return fail(error, "%s would be larger than the limit of 256K", config->path);
+    if (!check_owner(config->path, error))
+        return false;
     if (lstat(config->path, &status) != 0 || !S_ISLNK(status.st_mode))
         return file_make_parents(config->path, error) &&
                file_replace(config->path, config->text.data, config->text.length, error);

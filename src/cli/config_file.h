@@ -29,5 +29,6 @@ void config_free(struct config *config);
 bool config_blame(const struct config *config, int line, struct error *error);
 
 /* Changes, adds or with NULL removes one line of the text. Comments and other lines stay. */
-void config_set(struct config *config, const char *section, const char *key, const char *value);
+bool config_set(struct config *config, const char *section, const char *key, const char *value,
+                struct error *error);
 bool config_save(const struct config *config, struct error *error);

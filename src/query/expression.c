@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/quantity.h"
 #include "base/words.h"
 #include "query/pattern.h"
@@ -16,7 +17,8 @@ struct parser {
     struct vocabulary names;
     bool filter;
     int depth, calls;
-    enum unit compared; /* of the left side, which says whether 10m is a time or a size */
+    bool in_ancestry;   /* between the brackets of lowest() or its like */
+    enum unit compared; /* says whether 10m is a time or a size */
     struct error *error;
 };
 
@@ -66,6 +68,13 @@ void expression_free(struct expression *expression)
     pattern_free(expression->pattern);
     free(expression->text);
     free(expression);
+}
+
+bool expression_mentions(const struct expression *expression, int column)
+{
+    return expression && ((expression->operation == OP_COLUMN && expression->column == column) ||
+                          expression_mentions(expression->left, column) ||
+                          expression_mentions(expression->right, column));
 }
 
 /* Any punctuation stands for an underscore, so that an event's name finds its column. */
@@ -130,7 +139,7 @@ static bool starts_with(const char *text, const char *symbol)
     size_t length = strlen(symbol);
 
     return strncasecmp(text, symbol, length) == 0 &&
-           (!isalpha((unsigned char)symbol[length - 1]) || strchr(SPACES "(", text[length]));
+           (!isalpha((unsigned char)symbol[length - 1]) || strchr(SPACES "()", text[length]));
 }
 
 static bool take(struct parser *parser, const char *symbol)
@@ -149,31 +158,55 @@ static const struct symbol *take_any(struct parser *parser, const struct symbol 
     return NULL;
 }
 
+/* A quote that is written twice stands for itself. NULL if the text is never closed. */
+static char *take_quoted(struct parser *parser)
+{
+    struct buffer text = { 0 };
+    char quote = *parser->at++;
+
+    for (; *parser->at; parser->at++) {
+        if (*parser->at == quote && *++parser->at != quote)
+            return buffer_take(&text);
+        buffer_add_byte(&text, *parser->at);
+    }
+    buffer_free(&text);
+    return NULL;
+}
+
+char *expression_quote(const char *text)
+{
+    struct buffer quoted = { 0 };
+
+    buffer_add_byte(&quoted, '"');
+    for (; *text; text++)
+        buffer_repeat(&quoted, *text, *text == '"' ? 2 : 1);
+    buffer_add_byte(&quoted, '"');
+    return buffer_take(&quoted);
+}
+
 /* Quoted text, or else everything up to a space or closing bracket. */
 static struct expression *parse_text(struct parser *parser)
 {
-    const char *start = skip_spaces(parser), *end = start + strcspn(start, SPACES ")");
+    const char *start = skip_spaces(parser);
+    size_t length = strcspn(start, SPACES ")");
     bool quoted = *start == '"' || *start == '\'';
-
-    if (quoted)
-        end = strchrnul(start + 1, *start);
-    parser->at = end;
-    if (quoted ? !*end : end == start)
-        return expected(parser, quoted ? "a closing quote" : "a text", NULL);
-    parser->at += quoted;
-
     struct expression *text = node(OP_CONSTANT, WORDS, NULL, NULL);
-    text->text = copy_bytes(start + quoted, end - start - quoted);
-    return text;
+
+    if (quoted) {
+        text->text = take_quoted(parser);
+    } else if (length) {
+        text->text = copy_bytes(start, length);
+        parser->at += length;
+    }
+    return text->text ? text : expected(parser, quoted ? "a closing quote" : "a text", text);
 }
 
 static bool convert_number(const struct parser *parser, const char *text, double *number)
 {
-    struct error ignored;
     int64_t whole;
 
-    if (parse_decimal(text, number, &ignored))
-        return true;
+    if (!text[strspn(text, "0123456789.,")])
+        return parse_decimal(text, number, parser->error);
     if (parser->compared == SECONDS) {
         if (!parse_duration(text, SECOND, &whole, parser->error))
             return false;
@@ -192,16 +225,39 @@ static bool convert_number(const struct parser *parser, const char *text, double
     return true;
 }
 
-static struct expression *parse_number(struct parser *parser)
+/* In "1 GiB", the suffix belongs to the number, and is no word to search for. */
+static size_t number_length(const struct parser *parser)
 {
     /* Between a function's brackets, a comma separates. */
     size_t length = strspn(parser->at, parser->calls ? NAME_LETTERS "." : NAME_LETTERS ".,");
+    const char *word = parser->at + length + strspn(parser->at + length, " ");
+    size_t longer = word + strspn(word, NAME_LETTERS) - parser->at;
+
+    if (!isalpha((unsigned char)*word) || !strchr(SPACES ")/", parser->at[longer]))
+        return length;
+
+    char *text = copy_bytes(parser->at, longer);
+    struct error ignored;
+    int64_t whole;
+    bool suffixed = parser->compared == SECONDS
+                        ? parse_duration(text, SECOND, &whole, &ignored)
+                        : parser->compared == BYTES && parse_size(text, &whole, &ignored);
+    free(text);
+    return suffixed ? longer : length;
+}
+
+static struct expression *parse_number(struct parser *parser)
+{
+    size_t length = number_length(parser);
     struct expression *constant = node(OP_CONSTANT, parser->compared, NULL, NULL);
     char *text = copy_bytes(parser->at, length);
     bool good = convert_number(parser, text, &constant->number);
 
     free(text);
+    /* A number may be written as the screen shows it. */
     parser->at += length + (parser->at[length] == '%');
+    if (starts_with(parser->at, "/s"))
+        parser->at += strlen("/s");
     return good ? constant : give_up(constant);
 }
 
@@ -264,9 +320,19 @@ static struct expression *parse_nested(struct parser *parser)
     struct expression *inner;
 
     if (function) {
+        bool was_in_ancestry = parser->in_ancestry, climbs = function->operation >= OP_LOWEST;
+
+        /* Each level would multiply the work by the depth of the tree. */
+        if (climbs && was_in_ancestry) {
+            fail_usage(parser->error, "%s) cannot stand inside another function of ancestors",
+                       function->text);
+            return NULL;
+        }
+        parser->in_ancestry |= climbs;
         parser->calls++;
         inner = parse_call(parser, function);
         parser->calls--;
+        parser->in_ancestry = was_in_ancestry;
         return inner;
     }
     if (take(parser, "(")) {
@@ -281,6 +347,10 @@ static struct expression *parse_nested(struct parser *parser)
                                                                       : parse_name(parser);
     if (!inner || !negative)
         return inner;
+    if (inner->unit == WORDS) {
+        fail_usage(parser->error, "'-' needs numbers, not text");
+        return give_up(inner);
+    }
     return node(OP_SUBTRACT, inner->unit, node(OP_CONSTANT, NUMBER, NULL, NULL), inner);
 }
 
@@ -339,8 +409,30 @@ static struct expression *parse_match(struct parser *parser, struct expression *
     return wanted ? match : node(OP_NOT, BOOLEAN, match, NULL);
 }
 
+/* The next column says what a suffix means even before it, as in "1G < mem_rss". */
+static enum unit unit_ahead(const struct parser *parser)
+{
+    for (const char *at = parser->at; *at; at += MAX(strspn(at, NAME_LETTERS), 1)) {
+        if (!isalpha((unsigned char)*at))
+            continue;
+
+        char *name = copy_bytes(at, strspn(at, NAME_LETTERS));
+        int column = vocabulary_find(parser->names, name, NULL);
+        free(name);
+        if (column >= 0) {
+            enum unit unit = parser->names.columns[column].unit;
+
+            return unit == BYTES || unit == SECONDS ? unit : NUMBER;
+        }
+    }
+    return NUMBER;
+}
+
 static struct expression *parse_comparison(struct parser *parser)
 {
+    if (parser->filter)
+        parser->compared = unit_ahead(parser);
+
     struct expression *left = parse_sum(parser);
     const struct symbol *symbol = left ? take_any(parser, comparisons) : NULL;
 

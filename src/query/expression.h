@@ -62,6 +62,10 @@ struct expression *expression_parse_filter(const char *text, struct vocabulary n
 struct expression *expression_parse_formula(const char *text, struct vocabulary names,
                                             struct error *error);
 void expression_free(struct expression *expression);
+/* `expression` may be NULL. */
+bool expression_mentions(const struct expression *expression, int column);
+/* Any text as a constant of the language. The caller frees it. */
+char *expression_quote(const char *text);
 
 /* The index of a name, in any letter case, or -1 and an error with the nearest one. */
 int vocabulary_find(struct vocabulary names, const char *name, struct error *error);

@@ -94,7 +94,19 @@ static void show_requested(struct query *query)
             show(query, (int)column);
 }
 
-/* A long text that ends the default columns stays last when more are added. */
+/* A long text that ended the first `count` columns stays last when more are added. */
+static void keep_text_last(struct query *query, size_t count)
+{
+    if (!count)
+        return;
+
+    int *last = &query->columns.items[count - 1], column = *last;
+    if (catalog_metric(query->catalog, column)->unit == WORDS) {
+        memmove(last, last + 1, (query->columns.count - count) * sizeof *last);
+        query->columns.items[query->columns.count - 1] = column;
+    }
+}
+
 static bool show_more(struct query *query, const char *list, bool all, struct error *error)
 {
     show_defaults(query, all);
@@ -103,14 +115,8 @@ static bool show_more(struct query *query, const char *list, bool all, struct er
     show_requested(query);
     if (!show_list(query, list, error))
         return false;
-    if (count && !all) {
-        int *last = &query->columns.items[count - 1], column = *last;
-
-        if (catalog_metric(query->catalog, column)->unit == WORDS) {
-            memmove(last, last + 1, (query->columns.count - count) * sizeof *last);
-            query->columns.items[query->columns.count - 1] = column;
-        }
-    }
+    if (!all)
+        keep_text_last(query, count);
     return true;
 }
 
@@ -188,6 +194,32 @@ bool query_configure(struct query *query, const struct query_request *request,
     return true;
 }
 
+bool query_sorts_by(const struct query *query, int column)
+{
+    if (query->sort == NO_COLUMN || shows(query, query->sort))
+        return column == query->sort;
+    return (catalog_metric(query->catalog, query->sort)->flags & HIDDEN) &&
+           expression_mentions(query->catalog->bindings.items[query->sort].formula, column);
+}
+
+bool query_shows_sort(const struct query *query)
+{
+    ARRAY_EACH(column, &query->columns)
+        if (query_sorts_by(query, *column))
+            return true;
+    return query->sort == NO_COLUMN;
+}
+
+void query_add_sort(struct query *query)
+{
+    size_t count = query->columns.count;
+
+    if (query_shows_sort(query))
+        return;
+    show(query, query->sort);
+    keep_text_last(query, count);
+}
+
 static void apply_filter(struct query *query, const struct expression *filter)
 {
     size_t kept = 0;
@@ -252,13 +284,6 @@ long query_find(const struct query *query, struct key key)
     return -1;
 }
 
-static bool mentions(const struct expression *expression, int column)
-{
-    return expression &&
-           ((expression->operation == OP_COLUMN && expression->column == column) ||
-            mentions(expression->left, column) || mentions(expression->right, column));
-}
-
 void query_demand(const struct query *query, bool all_rows_shown, struct focus *focus)
 {
     struct vocabulary names = catalog_names(query->catalog);
@@ -267,7 +292,7 @@ void query_demand(const struct query *query, bool all_rows_shown, struct focus *
     for (int column = 0; (size_t)column < names.count; column++)
         if ((names.columns[column].flags & ON_DEMAND) &&
             ((all_rows_shown && shows(query, column)) || query->sort == column ||
-             query->group == column || mentions(query->filter, column)))
+             query->group == column || expression_mentions(query->filter, column)))
             words_add(&focus->columns, names.columns[column].name);
 }
 

@@ -62,6 +62,11 @@ void query_free(struct query *query);
 /* On failure the query stays as it was. */
 bool query_configure(struct query *query, const struct query_request *request,
                      const struct schema *schema, struct error *error);
+/* Whether the order is by this column, or by a hidden sum of it, as `block` is of io_read. */
+bool query_sorts_by(const struct query *query, int column);
+bool query_shows_sort(const struct query *query);
+/* Adds the column that is sorted by, unless the order can be seen already. */
+void query_add_sort(struct query *query);
 /* The result is valid until the frame changes. */
 void query_run(struct query *query, const struct frame *frame);
 /* While frozen, rows keep the order that they have now, and new ones follow them. */

@@ -63,6 +63,28 @@ def test_a_bad_line_is_reported_with_its_number(config, start, text, message):
     assert message in terminal.tmux("capture-pane", "-p", "-J", "-S", "-5")
 
 
+@pytest.mark.parametrize("text", ['"web server"', "comm != a #b", "comm != \"a;\" ;b"])
+def test_a_saved_filter_comes_back_as_it_was(start, text):
+    terminal = start("-f", text)
+    terminal.wait_for("filter: ")
+    terminal.press("W")
+    terminal.wait_for("Settings saved")
+    start().wait_for(f"filter: {text}  ")
+
+
+def test_a_column_of_a_collector_that_is_off_does_not_stop_the_screen(config, start):
+    config.write_text("[procs]\ncolumns = pid,mem_pss\n")
+    start().wait_for(r"^ +30 +root[\s\S]*unknown column 'mem_pss'")
+
+
+def test_a_counter_is_not_saved_to_break_the_next_start(config, screen):
+    terminal = screen("-e", "task-clock", "-s", "task_clock", XDG_CONFIG_HOME=config.parents[1])
+    terminal.wait_for("LIVE")
+    terminal.press("W")
+    terminal.wait_for("not saved, as a counter is named in the sort of procs")
+    assert not config.exists()
+
+
 def test_settings_are_saved_only_on_request_and_comments_stay(config, start):
     original = "# mine\n[procs]\nsort = pid\n; later\n[rule quiet]\nwhen = cpu > 200\n"
     config.write_text(original)

@@ -35,7 +35,7 @@ def known(screen, zoo):
 
 def pids(terminal):
     return [
-        int(pid) for pid in re.findall(r"^ +(\d+) +(?:\d+ +)?root ", terminal.text(), re.MULTILINE)
+        int(pid) for pid in re.findall(r"^ +(\d+) +(?:[-\d]+ +)?root ", terminal.text(), re.MULTILINE)
     ]
 
 
@@ -52,8 +52,12 @@ def selected(terminal):
 def click(terminal, text, button=0):
     lines = terminal.text().splitlines()
     y = next(number for number, line in enumerate(lines) if text in line)
-    place = f"{lines[y].index(text) + 2};{y + 1}"
-    terminal.type(f"\x1b[<{button};{place}M\x1b[<{button};{place}m")
+    x = lines[y].index(text) + 2
+    if terminal.property("mouse_sgr_flag") == "1":
+        report = f"\x1b[<{button};{x};{y + 1}M\x1b[<{button};{x};{y + 1}m".encode()
+    else:
+        report = b"".join(b"\x1b[M" + bytes([32 + code, 32 + x, 33 + y]) for code in (button, 3))
+    terminal.tmux("send-keys", "-H", *(f"{byte:x}" for byte in report))
 
 
 def test_every_view_shows_and_q_quits(screen):
@@ -84,6 +88,58 @@ def test_the_mouse(known):
     wait_until(lambda: selected(known) == 30)
     click(known, "2 Threads")
     known.wait_for(r"\[2 Threads\]")
+
+
+def test_the_order_can_always_be_seen(known):
+    known.press("b")
+    known.wait_for("READ/s▾ +WRITE/s▾")
+    known.press("F6")
+    known.type("faults_major\n")
+    known.wait_for("MAJFLT/s▾.*COMMAND")
+    known.press("H", "m")
+    known.wait_for(r"\[2 Threads\]\s.*\n.*RSS▾.* NAME")
+    known.press("F2")
+    known.type("mem_rss \n")
+    known.wait_for("sorted by mem_rss")
+
+
+def test_a_sequence_that_terminfo_lacks_is_not_taken_for_keys(known):
+    known.type("\x1b[2;99~m")
+    known.wait_for(r"LIVE[\s\S]*\[1 Processes\].*\n.*RSS▾")
+
+
+def test_a_prompt_is_edited_in_the_middle(known):
+    known.press("F4")
+    known.type("pu > 2é0")
+    known.press("Left", "BSpace", "Home", "c", "Enter")
+    known.wait_for("filter: cpu > 20 +2 rows")
+
+
+def test_a_command_that_does_not_fit_loses_its_folder(screen, tmp_path):
+    machine = Machine(tmp_path)
+    for _ in range(2):
+        machine.snapshot().task(7, "cc1", cmdline="/usr/lib/gcc/x86_64-linux-gnu/12/cc1\0-I/a\0")
+    terminal = screen("--snapshots", machine.folder, columns=80)
+    terminal.wait_for(r"\d cc1 -I/a$")
+    terminal.resize(200, 30)
+    terminal.wait_for(r" /usr/lib/gcc/x86_64-linux-gnu/12/cc1 -I/a$")
+
+
+def test_each_cpu_has_a_meter(known):
+    known.press("5")
+    meter = known.wait_for(r"yes +(█+)\S?(░+)$")
+    assert abs(len(meter[1]) - len(meter[2])) <= 1
+
+
+def test_a_sum_opens_whatever_quotes_its_name_holds(screen, tmp_path):
+    machine = Machine(tmp_path)
+    for second in range(2):
+        snapshot = machine.snapshot()
+        snapshot.task(7, "\"' or 'i", cpu=second)
+    terminal = screen("--snapshots", machine.folder, "--sum-by", "comm")
+    terminal.wait_for(r"or 'i +1 +100")
+    terminal.press("Enter")
+    expect_pids(terminal, [7])
 
 
 def test_filters_apply_as_typed_and_errors_are_shown(known):
@@ -247,7 +303,8 @@ def test_renice_and_signal_after_confirming(screen, workload):
     terminal.type("k\nn")
     terminal.wait_for_no("Send")
     assert victim.poll() is None and os.getpriority(os.PRIO_PROCESS, victim.pid) == 17
-    terminal.type("kusr1\ny")
+    terminal.press("F9")
+    terminal.type(f"{signal.SIGUSR1:d}\ny")
     assert victim.wait(10) == -signal.SIGUSR1
 
 
