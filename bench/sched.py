@@ -29,7 +29,8 @@ def tracers(folder: pathlib.Path) -> dict[str, Command]:
     output = folder / "output.json"
     return {
         UNTRACED: [],
-        PEER: ["perf", "sched", "record", "-q", "-o", folder / "perf.data", "--"],
+        # perf mounts tracefs and leaves it mounted.
+        PEER: ["unshare", "-m", "perf", "sched", "record", "-q", "-o", folder / "perf.data", "--"],
         "hptop sched": [HPTOP, "sched", "-o", output, "--"],
         "hptop sched --save": [
             HPTOP,

@@ -19,11 +19,12 @@ TARGET = 15
 
 # Runs as the tracer's command, and so starts only once that is ready. Only dd is in the cgroup.
 WORKLOAD = """
-import pathlib, resource, subprocess, sys, time
+import pathlib, subprocess, sys, time
 folder, blocks, result = sys.argv[1:]
 time.sleep(0.2)
 start = time.monotonic()
-subprocess.run(["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=" + blocks, "status=none"], check=True,
+subprocess.run(["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=" + blocks, "status=none"],
+               check=True,
                preexec_fn=lambda: pathlib.Path(folder, "cgroup.procs").write_text("0"))
 pathlib.Path(result).write_text(str(time.monotonic() - start))
 """
@@ -40,7 +41,9 @@ class Result(NamedTuple):
 def cgroup() -> Iterator[pathlib.Path]:
     """A new cgroup in the hierarchy that perf can attach to."""
     mounts = [line.split() for line in pathlib.Path("/proc/self/mounts").read_text().splitlines()]
-    points = [mount[1] for mount in mounts if mount[2] == "cgroup" and "perf_event" in mount[3].split(",")]
+    points = [
+        mount[1] for mount in mounts if mount[2] == "cgroup" and "perf_event" in mount[3].split(",")
+    ]
     points += [mount[1] for mount in mounts if mount[2] == "cgroup2"]
     if not points:
         raise SystemExit("no cgroup hierarchy has the perf_event controller")
@@ -55,17 +58,26 @@ def cgroup() -> Iterator[pathlib.Path]:
 def count_writes(report: str) -> int:
     """From hptop's summary in JSON, perf's in text, or hptop's lines."""
     if report.startswith("{"):
-        return sum(row["calls"] for row in map(json.loads, report.splitlines())
-                   if row["table"] == "syscalls" and row["syscall"] == "write")
-    return sum(map(int, re.findall(r"^ +write +(\d+) ", report, re.M))) + report.count(" write(fd: 1<")
+        return sum(
+            row["calls"]
+            for row in map(json.loads, report.splitlines())
+            if row["table"] == "syscalls" and row["syscall"] == "write"
+        )
+    return sum(map(int, re.findall(r"^ +write +(\d+) ", report, re.M))) + report.count(
+        " write(fd: 1<"
+    )
 
 
 def measure(tracer: list[str], folder: pathlib.Path, blocks: int) -> Result:
     with tempfile.TemporaryDirectory(prefix="hptop-bench-") as scratch:
         report, result = pathlib.Path(scratch, "report"), pathlib.Path(scratch, "result")
         prefix = [*tracer, "-G", folder.name, "-o", str(report), "--"] if tracer else []
-        subprocess.run([*prefix, sys.executable, "-c", WORKLOAD, folder, str(blocks), result], check=True,
-                       stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        subprocess.run(
+            [*prefix, sys.executable, "-c", WORKLOAD, folder, str(blocks), result],
+            check=True,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
         return Result(float(result.read_text()), count_writes(report.read_text()) if tracer else 0)
 
 
@@ -90,17 +102,30 @@ def main() -> None:
             for name, tracer in tracers.items():
                 results[name].append(measure(tracer, folder, options.blocks))
 
-    seconds = {name: statistics.median(each.seconds for each in runs) for name, runs in results.items()}
+    seconds = {
+        name: statistics.median(each.seconds for each in runs) for name, runs in results.items()
+    }
     added = {name: taken - seconds["no tracer"] for name, taken in seconds.items()}
     rows = [["no tracer", f"{seconds['no tracer']:.3f}", "", "", "", ""]]
     for name in list(tracers)[1:]:
         ratio = added[name] / added["perf trace --summary"]
         missed = max(options.blocks - each.writes for each in results[name])
         goal = f"1/{TARGET}, none lost: {verdict(ratio <= 1 / TARGET and missed == 0)}"
-        rows.append([name, f"{seconds[name]:.3f}", f"{added[name]:.3f}", f"{ratio:.3f}", str(missed),
-                     goal if name == "hptop trace --summary" else ""])
-    print_table(f"Tracing a cgroup in which dd copies {options.blocks:,} single bytes (median of {options.rounds})",
-                ["Tracer", "dd, s", "Added, s", "Added, against perf", "Writes lost, at worst", "Target"], rows)
+        rows.append(
+            [
+                name,
+                f"{seconds[name]:.3f}",
+                f"{added[name]:.3f}",
+                f"{ratio:.3f}",
+                str(missed),
+                goal if name == "hptop trace --summary" else "",
+            ]
+        )
+    print_table(
+        f"Tracing a cgroup in which dd copies {options.blocks:,} single bytes (median of {options.rounds})",
+        ["Tracer", "dd, s", "Added, s", "Added, against perf", "Writes lost, at worst", "Target"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

@@ -55,6 +55,37 @@ struct signal_struct {
     unsigned long min_flt, maj_flt;
 } RELOCATED;
 
+struct kernfs_node {
+    struct kernfs_node *__parent;
+    const char *name;
+    __u64 id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+    struct cgroup *dfl_cgrp;
+} RELOCATED;
+
+enum cgroup_subsys_id {
+    cpuacct_cgrp_id,
+    cpu_cgrp_id,
+    memory_cgrp_id,
+    io_cgrp_id,
+    pids_cgrp_id,
+    cpuset_cgrp_id,
+    perf_event_cgrp_id,
+};
+
 struct task_delay_info {
     __u64 blkio_delay;
 } RELOCATED;

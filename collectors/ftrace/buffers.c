@@ -28,7 +28,7 @@ enum presence { NEVER_SEEN, ONLINE, OFFLINE };
 
 struct buffers {
     struct host *host;
-    struct decoder *decoder;
+    struct record_sink records;
     struct event_sink sink;
     int poller;
     struct kept_file online;
@@ -37,8 +37,8 @@ struct buffers {
     ARRAY(struct stream *) streams, heap;
 };
 
-struct buffers *buffers_create(struct host *host, struct decoder *decoder, struct event_sink sink,
-                               struct error *error)
+struct buffers *buffers_create(struct host *host, struct record_sink records,
+                               struct event_sink sink, struct error *error)
 {
     int poller = epoll_create1(EPOLL_CLOEXEC);
 
@@ -48,7 +48,7 @@ struct buffers *buffers_create(struct host *host, struct decoder *decoder, struc
     }
 
     struct buffers *buffers = NEW(struct buffers);
-    *buffers = (struct buffers){ host, decoder, sink, .poller = poller };
+    *buffers = (struct buffers){ host, records, sink, .poller = poller };
     return buffers;
 }
 
@@ -72,18 +72,18 @@ void buffers_free(struct buffers *buffers)
     free(buffers);
 }
 
-bool buffers_add(struct buffers *buffers, struct instance *instance, int64_t size,
-                 struct error *error)
+void buffers_add(struct buffers *buffers, struct instance *instance)
 {
-    char *kibibytes = format_text("%lld", (long long)(size / KIB));
-    bool good = instance_write(instance, "buffer_size_kb", kibibytes, error) ||
-                fail_remedy(error, "try a smaller --buffer");
-    struct error ignored;
-
-    instance_write(instance, "buffer_percent", "25", &ignored);
     ARRAY_PUSH(&buffers->instances, instance);
-    free(kibibytes);
-    return good;
+}
+
+/* From Linux 6.8, a buffer's pages can be set to be larger than the machine's. */
+static int page_size_of(const struct instance *instance)
+{
+    const char *text = tracing_read(instance->tracing, "%s/buffer_subbuf_size_kb", instance->path);
+    int64_t kibibytes;
+
+    return text && scan_number(&text, &kibibytes) ? (int)(kibibytes * KIB) : getpagesize();
 }
 
 static bool open_stream(struct buffers *buffers, struct instance *instance, int cpu,
@@ -102,13 +102,14 @@ static bool open_stream(struct buffers *buffers, struct instance *instance, int 
         return cause == EMFILE && fail_remedy(error, "raise 'ulimit -Hn'");
     }
 
+    int page_size = page_size_of(instance);
     struct stream *stream = NEW(struct stream);
     *stream = (struct stream){
         .instance = instance,
         .cpu = cpu,
-        .reader = tracefs_cpu_alloc_fd(descriptor, getpagesize(), true),
+        .reader = tracefs_cpu_alloc_fd(descriptor, page_size, true),
         .parser = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST),
-        .page = allocate(1, (size_t)getpagesize()),
+        .page = allocate(1, (size_t)page_size),
     };
     ARRAY_PUSH(&buffers->streams, stream);
     return epoll_ctl(buffers->poller, EPOLL_CTL_ADD, descriptor,
@@ -177,12 +178,13 @@ static bool advance(struct stream *stream)
 /* A full page has no room to say how many events were lost before it, so ask the statistics. */
 static void report_loss(struct buffers *buffers, struct stream *stream, int64_t until)
 {
+    static const char *const kinds[] = { "overrun", "commit overrun", "dropped events" };
     const char *statistics = tracing_read(stream->instance->tracing, "%s/per_cpu/cpu%d/stats",
                                           stream->instance->path, stream->cpu);
-    int64_t total = stream->counted + stream->lost;
+    int64_t total = statistics ? 0 : stream->counted + stream->lost, count;
 
-    if (statistics)
-        scan_keyed(statistics, "overrun", &total);
+    for (size_t i = 0; statistics && i < COUNT_OF(kinds); i++)
+        total += scan_keyed(statistics, kinds[i], &count) ? count : 0;
     if (stream->lost || total > stream->counted)
         event_send(buffers->sink,
                    &(struct event){ stream->due, EVENT_LOST, .cpu = stream->cpu, .tid = NO_TASK,
@@ -224,8 +226,8 @@ size_t buffers_drain(struct buffers *buffers, int64_t horizon)
         if (stream->lost) {
             report_loss(buffers, stream, stream->time);
         } else {
-            decoder_take(buffers->decoder, stream->cpu, stream->time, stream->record,
-                         (size_t)kbuffer_event_size(stream->parser));
+            buffers->records.take(buffers->records.context, stream->cpu, stream->time,
+                                  stream->record, (size_t)kbuffer_event_size(stream->parser));
             records++;
             if (!advance(stream))
                 heap[0] = heap[--count];

@@ -1,6 +1,5 @@
 #include "collectors/ftrace/format.h"
 
-#include <errno.h>
 #include <event-parse.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,18 +21,10 @@ static struct tep_handle *create_handle(void)
 struct tep_event *tracing_event_format(struct tracing *tracing, const char *name,
                                        struct error *error)
 {
-    char *path = tracing_event_path(name, "format");
-    const char *text = path ? tracing_read(tracing, "%s", path) : NULL;
-    int cause = path ? errno : ENOENT;
+    const char *text = tracing_read_event(tracing, name, "format", error);
 
-    free(path);
-    if (!text) {
-        tracing_fail(error, cause, "read tracefs");
-        if (cause == ENOENT)
-            fail(error, "this kernel has no tracepoint %.100s", name);
-        error->number = cause;
+    if (!text)
         return NULL;
-    }
     if (!tracing->tep)
         tracing->tep = create_handle();
 

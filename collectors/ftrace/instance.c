@@ -3,28 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 
-#define PREFIX "hptop-"
-
-enum { TAG_DIGITS = 12, ATTEMPTS = 20 };
-
-/* hptop-PID-TAG */
-static bool is_our_name(const char *name)
-{
-    if (!text_starts_with(name, PREFIX))
-        return false;
-
-    const char *pid = name + strlen(PREFIX), *dash = pid + strspn(pid, "0123456789");
-    return dash > pid && *dash == '-' && strlen(dash + 1) == TAG_DIGITS &&
-           strspn(dash + 1, "0123456789abcdef") == TAG_DIGITS;
-}
+enum { ATTEMPTS = 20 };
 
 void instances_remove_stale(struct tracing *tracing)
 {
@@ -37,7 +21,7 @@ void instances_remove_stale(struct tracing *tracing)
         return;
     }
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (is_our_name(entry->d_name))
+        if (tracing_name_owner(entry->d_name, '-', '\0'))
             unlinkat(folder, entry->d_name, AT_REMOVEDIR);
     closedir(listing);
 }
@@ -58,10 +42,9 @@ static void release(struct instance *instance)
 static int claim(struct instance *instance)
 {
     int root = instance->tracing->root;
-    uint64_t tag = (uint64_t)clock_read(CLOCK_MONOTONIC) & ((UINT64_C(1) << 4 * TAG_DIGITS) - 1);
-    char *path =
-        format_text("instances/" PREFIX "%d-%0*llx", getpid(), TAG_DIGITS, (unsigned long long)tag);
+    char *name = tracing_private_name('-'), *path = format_text("instances/%s", name);
 
+    free(name);
     if (mkdirat(root, path, S_IRWXU) != 0) {
         int cause = errno;
 
@@ -109,11 +92,8 @@ void instance_remove(struct instance *instance)
 bool instance_write(struct instance *instance, const char *file, const char *text,
                     struct error *error)
 {
-    int descriptor = openat(instance->folder, file, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    int cause = descriptor < 0 ? errno : -file_write_all(descriptor, text, strlen(text));
+    int cause = tracing_write(instance->folder, file, O_TRUNC, text);
 
-    if (descriptor >= 0)
-        close(descriptor);
     return !cause || fail_system(error, cause, "cannot write '%.60s' to tracefs's %s", text, file);
 }
 

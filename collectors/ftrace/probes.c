@@ -301,8 +301,9 @@ static enum event_context context_of(int64_t flags)
                                          : CONTEXT_TASK;
 }
 
-void decoder_take(struct decoder *decoder, int cpu, int64_t time, const void *record, size_t size)
+void decoder_take(void *context, int cpu, int64_t time, const void *record, size_t size)
 {
+    struct decoder *decoder = context;
     size_t id = (size_t)trace_field_number(decoder->type, record, size), length;
 
     if (id >= decoder->by_id.count || !decoder->by_id.items[id])

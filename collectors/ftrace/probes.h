@@ -18,5 +18,5 @@ void decoder_free(struct decoder *decoder);
  */
 unsigned decoder_attach(struct decoder *decoder, struct instance *wide, struct instance *narrow,
                         unsigned wanted);
-/* Sends the events that one record stands for. */
-void decoder_take(struct decoder *decoder, int cpu, int64_t time, const void *record, size_t size);
+/* The take() of a record_sink: sends the events that one record stands for. */
+void decoder_take(void *context, int cpu, int64_t time, const void *record, size_t size);

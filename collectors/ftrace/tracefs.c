@@ -10,9 +10,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/scan.h"
+#include "base/text.h"
 #include "config.h"
 
 #ifdef HAVE_TRACEFS
@@ -21,6 +23,9 @@
 
 #define USUAL_PLACE "/sys/kernel/tracing"
 #define LONGEST_FILE (4 * MIB)
+#define NAME_PREFIX "hptop"
+
+enum { TAG_DIGITS = 12 };
 
 bool tracing_fail(struct error *error, int number, const char *what)
 {
@@ -105,6 +110,37 @@ char *tracing_read(struct tracing *tracing, const char *format, ...)
     return result < 0 ? NULL : tracing->text.data;
 }
 
+char *tracing_read_event(struct tracing *tracing, const char *name, const char *file,
+                         struct error *error)
+{
+    char *path = tracing_event_path(name, file);
+    char *text = path ? tracing_read(tracing, "%s", path) : NULL;
+    int cause = path ? errno : ENOENT;
+
+    free(path);
+    if (text)
+        return text;
+    if (cause == ENOENT || cause == ENOTDIR || cause == ENAMETOOLONG) {
+        fail(error, "this kernel has no tracepoint %.100s", name);
+        error->number = ENOENT;
+    } else {
+        tracing_fail(error, cause, "read tracefs");
+    }
+    return NULL;
+}
+
+int tracing_write(int folder, const char *file, int how, const char *text)
+{
+    int descriptor = openat(folder, file, O_WRONLY | O_CLOEXEC | how);
+
+    if (descriptor < 0)
+        return errno;
+
+    int cause = -file_write_all(descriptor, text, strlen(text));
+    close(descriptor);
+    return cause;
+}
+
 char *tracing_event_path(const char *name, const char *file)
 {
     const char *colon = strchr(name, ':');
@@ -149,19 +185,32 @@ bool tracing_glob(struct tracing *tracing, const char *pattern, struct words *na
 
 int tracing_event_id(struct tracing *tracing, const char *name, struct error *error)
 {
-    char *path = tracing_event_path(name, "id");
-    const char *text = path ? tracing_read(tracing, "%s", path) : NULL;
-    int cause = path ? errno : ENOENT;
+    const char *text = tracing_read_event(tracing, name, "id", error);
     int64_t id;
 
-    free(path);
     if (text && scan_number(&text, &id))
         return (int)id;
-    if (cause == EACCES || cause == EPERM) {
-        tracing_fail(error, cause, "read tracefs");
-    } else {
-        fail(error, "this kernel has no tracepoint %.100s", name);
-        error->number = ENOENT;
-    }
+    if (text)
+        fail(error, "tracefs gives no id for tracepoint %.100s", name);
     return -1;
+}
+
+char *tracing_private_name(char separator)
+{
+    unsigned long long tag = clock_read(CLOCK_MONOTONIC) & ((INT64_C(1) << 4 * TAG_DIGITS) - 1);
+
+    return format_text(NAME_PREFIX "%c%d%c%0*llx", separator, getpid(), separator, TAG_DIGITS, tag);
+}
+
+pid_t tracing_name_owner(const char *name, char separator, char end)
+{
+    int64_t pid;
+
+    if (!text_starts_with(name, NAME_PREFIX) || name[strlen(NAME_PREFIX)] != separator)
+        return 0;
+    name += strlen(NAME_PREFIX) + 1;
+    if (!scan_number(&name, &pid) || pid <= 0 || pid > INT32_MAX || *name++ != separator)
+        return 0;
+    return strspn(name, "0123456789abcdef") == TAG_DIGITS && name[TAG_DIGITS] == end ? (pid_t)pid
+                                                                                     : 0;
 }

@@ -1,12 +1,11 @@
 #include "collectors/ftrace/tracer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "collectors/ftrace/buffers.h"
+#include "collectors/ftrace/probes.h"
 #include "collectors/ftrace/subjects.h"
 #include "model/format.h"
 
@@ -72,6 +71,20 @@ static bool create_narrow(struct tracer *tracer, struct error *error)
     return good;
 }
 
+static bool add_buffers(struct tracer *tracer, struct instance *instance, int64_t size,
+                        struct error *error)
+{
+    char *kibibytes = format_text("%lld", (long long)(size / KIB));
+    bool good = instance_write(instance, "buffer_size_kb", kibibytes, error) ||
+                fail_remedy(error, "try a smaller --buffer");
+    struct error ignored;
+
+    instance_write(instance, "buffer_percent", "25", &ignored);
+    buffers_add(tracer->buffers, instance);
+    free(kibibytes);
+    return good;
+}
+
 static bool set_up(struct tracer *tracer, struct error *error)
 {
     const struct tracer_setup *setup = &tracer->setup;
@@ -82,13 +95,14 @@ static bool set_up(struct tracer *tracer, struct error *error)
 
     tracer->subjects = (struct subjects){ .target = setup->target, .sink = setup->sink };
     tracer->decoder = decoder_create(sink);
+
+    struct record_sink records = { decoder_take, tracer->decoder };
     if (!check_namespace(setup->host, error) || !(tracer->tracing = tracing_open(error)) ||
         !(tracer->wide = instance_create(tracer->tracing, error)) ||
         !create_narrow(tracer, error) ||
-        !(tracer->buffers = buffers_create(setup->host, tracer->decoder, sink, error)) ||
-        !choose_size(tracer, &size, error) ||
-        !buffers_add(tracer->buffers, tracer->wide, size, error) ||
-        (tracer->narrow && !buffers_add(tracer->buffers, tracer->narrow, size, error)))
+        !(tracer->buffers = buffers_create(setup->host, records, sink, error)) ||
+        !choose_size(tracer, &size, error) || !add_buffers(tracer, tracer->wide, size, error) ||
+        (tracer->narrow && !add_buffers(tracer, tracer->narrow, size, error)))
         return false;
     tracer->features = decoder_attach(tracer->decoder, tracer->wide,
                                       tracer->narrow ? tracer->narrow : tracer->wide,
@@ -135,15 +149,9 @@ static bool widen_filter(struct tracer *tracer, struct error *error)
     int cause = 0;
 
     if (tracer->narrow && joined->count && tracer->setup.target->kind != TARGET_COMMAND) {
-        int filter = openat(tracer->narrow->folder, "set_event_pid", O_WRONLY | O_CLOEXEC);
-
-        cause = filter < 0 ? errno : 0;
         ARRAY_EACH(tid, joined)
             buffer_printf(&list, "%d ", *tid);
-        if (filter >= 0) {
-            cause = -file_write_all(filter, list.data, list.length);
-            close(filter);
-        }
+        cause = tracing_write(tracer->narrow->folder, "set_event_pid", O_APPEND, list.data);
     }
     joined->count = 0;
     buffer_free(&list);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <event-parse.h>
 #include <fcntl.h>
-#include <kbuffer.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,22 +10,15 @@
 #include "analysis/syscall_graph.h"
 #include "base/clock.h"
 #include "base/scan.h"
+#include "collectors/ftrace/buffers.h"
 #include "collectors/ftrace/format.h"
 #include "collectors/syscalls/function.h"
 #include "collectors/syscalls/loan.h"
 #include "collectors/syscalls/peek.h"
 
-/* Room for the largest page that a buffer can be set to have. */
-#define LARGEST_PAGE MIB
-
 struct step_format {
     int id;
     struct trace_field type, tid, function, depth;
-};
-
-struct queued {
-    struct graph_step step;
-    uint64_t order;
 };
 
 struct grapher {
@@ -38,13 +30,9 @@ struct grapher {
     pid_t self;
     struct kallsyms *symbols;
     struct step_format formats[2]; /* of an entry, and of a return */
-    cpu_list cpus;
-    ARRAY(int) pipes;
-    struct kbuffer *reader;
-    void *page;
-    ARRAY(struct queued) queue;
-    uint64_t queued;
-    struct map named; /* the tids that the kernel was told to trace */
+    struct buffers *buffers;
+    uint64_t lost;
+    pid_list named; /* the tids that the kernel was told to trace, sorted */
     struct traced_thread who;
     struct call_graphs graphs;
 };
@@ -115,27 +103,23 @@ static bool check_kernel(struct grapher *grapher, const char *function, struct e
 }
 
 /* Appending never leaves the list empty, which would mean every task. */
-static void name_threads(struct grapher *grapher)
+static bool name_threads(struct grapher *grapher, struct error *error)
 {
     pid_list threads = { 0 };
-    struct map named = { 0 };
-    int file = -1;
+    struct buffer news = { 0 };
 
     target_list_threads(grapher->request->target, &threads);
-    ARRAY_EACH(tid, &threads) {
-        map_put(&named, KEY(*tid, 0));
-        if (map_find(&grapher->named, KEY(*tid, 0)))
-            continue;
-        if (file < 0)
-            file =
-                openat(grapher->tracing->root, "set_ftrace_pid", O_WRONLY | O_APPEND | O_CLOEXEC);
-        dprintf(file, "%d\n", *tid);
-    }
-    if (file >= 0)
-        close(file);
-    map_free(&grapher->named);
-    grapher->named = named;
-    ARRAY_FREE(&threads);
+    ARRAY_EACH(tid, &threads)
+        if (!pids_have_sorted(&grapher->named, *tid))
+            buffer_printf(&news, "%d ", *tid);
+
+    int cause = news.length
+                    ? tracing_write(grapher->tracing->root, "set_ftrace_pid", O_APPEND, news.data)
+                    : 0;
+    buffer_free(&news);
+    ARRAY_FREE(&grapher->named);
+    grapher->named = threads;
+    return !cause || fail_system(error, cause, "cannot add to tracefs's set_ftrace_pid");
 }
 
 static bool set_number(struct loan *loan, const char *file, int64_t number, struct error *error)
@@ -160,9 +144,9 @@ static bool configure(struct grapher *grapher, const char *function, int64_t dep
                           function);
     if (request->target->kind != TARGET_MACHINE) {
         if (!set_number(loan, "set_ftrace_pid", grapher->self, error) ||
-            !set_number(loan, "options/function-fork", !request->target->tids.count, error))
+            !set_number(loan, "options/function-fork", !request->target->tids.count, error) ||
+            !name_threads(grapher, error))
             return false;
-        name_threads(grapher);
     }
     return (!request->buffer ||
             set_number(loan, "buffer_size_kb", MAX(request->buffer / KIB, 1), error)) &&
@@ -173,20 +157,38 @@ static bool configure(struct grapher *grapher, const char *function, int64_t dep
            loan_set(loan, "options/funcgraph-irqs", "0", error);
 }
 
-static bool open_pipes(struct grapher *grapher, struct error *error)
+static void take_record(void *context, int cpu UNUSED, int64_t time, const void *record,
+                        size_t size)
 {
-    target_list_cpus(grapher->request->target, &grapher->cpus);
-    ARRAY_EACH(cpu, &grapher->cpus) {
-        char *path = format_text("per_cpu/cpu%d/trace_pipe_raw", *cpu);
-        int pipe = openat(grapher->tracing->root, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        int cause = errno;
+    struct grapher *grapher = context;
 
-        free(path);
-        if (pipe < 0)
-            return tracing_fail(error, cause, "open a trace buffer");
-        ARRAY_PUSH(&grapher->pipes, pipe);
+    for (size_t i = 0; i < COUNT_OF(grapher->formats); i++) {
+        const struct step_format *format = &grapher->formats[i];
+        struct graph_step step = { time, (pid_t)trace_field_number(format->tid, record, size),
+                                   (unsigned)trace_field_number(format->depth, record, size),
+                                   (uint64_t)trace_field_number(format->function, record, size),
+                                   .returns = i };
+
+        if (trace_field_number(format->type, record, size) == format->id && step.tid > 0 &&
+            step.tid != grapher->self && step.depth <= DEEPEST_GRAPH)
+            graphs_add(&grapher->graphs, &step);
     }
-    return true;
+}
+
+static void take_loss(void *context, const struct event *event)
+{
+    if (event->type == EVENT_LOST)
+        ((struct grapher *)context)->lost += (uint64_t)event->lost.count;
+}
+
+static bool open_buffers(struct grapher *grapher, struct error *error)
+{
+    grapher->buffers = buffers_create(grapher->host, (struct record_sink){ take_record, grapher },
+                                      (struct event_sink){ take_loss, grapher }, error);
+    if (!grapher->buffers)
+        return false;
+    buffers_add(grapher->buffers, &grapher->loan.top);
+    return buffers_follow_cpus(grapher->buffers, 0, error);
 }
 
 struct grapher *grapher_open(const struct trace_request *request, const char *function,
@@ -198,114 +200,54 @@ struct grapher *grapher_open(const struct trace_request *request, const char *fu
     grapher->request = request;
     grapher->self = getpid();
     grapher->graphs = (struct call_graphs){ print_call, grapher, request->shortest, { 0 } };
-    grapher->page = allocate(1, LARGEST_PAGE);
-    grapher->reader =
-        kbuffer_alloc(sizeof(long) == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
-                      tep_is_bigendian() ? KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE);
     if ((grapher->host = host_open(error)) && (grapher->tracing = tracing_open(error)) &&
         check_kernel(grapher, function, error) && load_formats(grapher, error) &&
         (grapher->lent = loan_begin(&grapher->loan, grapher->tracing, error)))
         grapher->symbols = kallsyms_open(grapher->host, &hidden);
-    if (grapher->lent && configure(grapher, function, depth, error) && open_pipes(grapher, error) &&
+    if (grapher->lent && configure(grapher, function, depth, error) &&
+        open_buffers(grapher, error) &&
         instance_write(&grapher->loan.top, "tracing_on", "1", error))
         return grapher;
     grapher_close(grapher);
     return NULL;
 }
 
-static void queue_step(struct grapher *grapher, const void *record, size_t size, int64_t time)
+static void drain(struct grapher *grapher)
 {
-    for (size_t i = 0; i < COUNT_OF(grapher->formats); i++) {
-        const struct step_format *format = &grapher->formats[i];
-        struct graph_step step = { time, (pid_t)trace_field_number(format->tid, record, size),
-                                   (unsigned)trace_field_number(format->depth, record, size),
-                                   (uint64_t)trace_field_number(format->function, record, size),
-                                   .returns = i };
-
-        if (trace_field_number(format->type, record, size) == format->id && step.tid > 0 &&
-            step.tid != grapher->self && step.depth <= DEEPEST_GRAPH)
-            ARRAY_PUSH(&grapher->queue, (struct queued){ step, grapher->queued++ });
-    }
-}
-
-static void read_pipe(struct grapher *grapher, int pipe, int64_t until)
-{
-    unsigned long long time = 0;
-
-    while ((int64_t)time <= until && read(pipe, grapher->page, LARGEST_PAGE) > 0 &&
-           kbuffer_load_subbuffer(grapher->reader, grapher->page) == 0)
-        for (const void *record = kbuffer_read_event(grapher->reader, &time); record;
-             record = kbuffer_next_event(grapher->reader, &time))
-            queue_step(grapher, record, kbuffer_event_size(grapher->reader), (int64_t)time);
-}
-
-static int compare_queued(const void *a, const void *b)
-{
-    const struct queued *first = a, *second = b;
-
-    return first->step.time != second->step.time ? COMPARE(first->step.time, second->step.time)
-                                                 : COMPARE(first->order, second->order);
-}
-
-/* Later steps wait, since an earlier one of their thread may not have been read yet. */
-static void drain(struct grapher *grapher, int64_t until)
-{
-    size_t kept = 0;
-
-    ARRAY_EACH(pipe, &grapher->pipes)
-        read_pipe(grapher, *pipe, until);
-    ARRAY_SORT(&grapher->queue, compare_queued);
+    /* A name is looked up afresh in each round, as an exec may have changed it. */
     grapher->who.tid = 0;
-    ARRAY_EACH(queued, &grapher->queue) {
-        if (queued->step.time <= until)
-            graphs_add(&grapher->graphs, &queued->step);
-        else
-            grapher->queue.items[kept++] = *queued;
-    }
-    grapher->queue.count = kept;
+    buffers_drain(grapher->buffers, clock_read(CLOCK_MONOTONIC));
 }
 
-void grapher_drain(struct grapher *grapher)
+bool grapher_drain(struct grapher *grapher, struct error *error)
 {
-    if (grapher->request->target->kind == TARGET_CGROUP)
-        name_threads(grapher);
-    drain(grapher, clock_read(CLOCK_MONOTONIC));
+    bool good = (grapher->request->target->kind != TARGET_CGROUP || name_threads(grapher, error)) &&
+                buffers_follow_cpus(grapher->buffers, 0, error);
+
+    drain(grapher);
+    return good;
 }
 
 uint64_t grapher_stop(struct grapher *grapher)
 {
-    static const char *const kinds[] = { "overrun", "commit overrun", "dropped events" };
     struct error ignored;
-    uint64_t lost = 0;
 
     instance_write(&grapher->loan.top, "tracing_on", "0", &ignored);
-    drain(grapher, clock_read(CLOCK_MONOTONIC));
+    drain(grapher);
+    buffers_finish(grapher->buffers, 0);
     graphs_flush(&grapher->graphs);
-    ARRAY_EACH(cpu, &grapher->cpus) {
-        const char *text = tracing_read(grapher->tracing, "per_cpu/cpu%d/stats", *cpu);
-        int64_t count;
-
-        for (size_t i = 0; text && i < COUNT_OF(kinds); i++)
-            lost += scan_keyed(text, kinds[i], &count) ? count : 0;
-    }
-    return lost;
+    return grapher->lost;
 }
 
 void grapher_close(struct grapher *grapher)
 {
     if (!grapher)
         return;
-    ARRAY_EACH(pipe, &grapher->pipes)
-        close(*pipe);
+    buffers_free(grapher->buffers);
     if (grapher->lent)
         loan_end(&grapher->loan);
-    ARRAY_FREE(&grapher->pipes);
-    ARRAY_FREE(&grapher->cpus);
-    ARRAY_FREE(&grapher->queue);
-    map_free(&grapher->named);
+    ARRAY_FREE(&grapher->named);
     kallsyms_free(grapher->symbols);
-    kbuffer_free(grapher->reader);
-    free(grapher->page);
     tracing_close(grapher->tracing);
     host_close(grapher->host);
     free(grapher);

@@ -14,8 +14,8 @@ enum { DEEPEST_GRAPH = 50 };
 /* Uses the request's target, left_out, buffer and lines. It traces at once. NULL on failure. */
 struct grapher *grapher_open(const struct trace_request *request, const char *function,
                              int64_t depth, struct error *error);
-/* Call it many times a second. */
-void grapher_drain(struct grapher *grapher);
+/* Call it many times a second. False if a new thread or CPU cannot be traced. */
+bool grapher_drain(struct grapher *grapher, struct error *error);
 /* Prints what is left, and returns the number of events that were lost. */
 uint64_t grapher_stop(struct grapher *grapher);
 void grapher_close(struct grapher *grapher);

@@ -62,8 +62,10 @@ static bool take_journal(struct loan *loan, struct tracing *tracing, struct erro
 {
     struct stat status;
 
-    *loan = (struct loan){ .top = { .tracing = tracing, .folder = tracing->root, .pin = -1 },
-                           .journal = file_create(JOURNAL, O_RDWR | O_APPEND, error) };
+    *loan = (struct loan){
+        .top = { .tracing = tracing, .path = ".", .folder = tracing->root, .pin = -1 },
+        .journal = file_create(JOURNAL, O_RDWR | O_APPEND, error)
+    };
     if (loan->journal < 0)
         return fail_remedy(error, "run as root");
     if (flock(loan->journal, LOCK_EX | LOCK_NB) == 0 && fstat(loan->journal, &status) == 0 &&

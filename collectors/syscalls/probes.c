@@ -6,27 +6,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/scan.h"
-#include "base/text.h"
 #include "collectors/syscalls/function.h"
 
-/* A group is named hptop_PID_TAG, where the tag keeps PID namespaces apart. */
-#define PREFIX "hptop_"
 #define DEFINITIONS "dynamic_events"
-
-enum { TAG_DIGITS = 12 };
 
 /* Returns 0 or an errno. Without O_APPEND the file would drop everybody's probes. */
 static int instruct(const struct tracing *tracing, const char *line)
 {
-    int file = openat(tracing->root, DEFINITIONS, O_WRONLY | O_APPEND | O_CLOEXEC);
-    int cause = file < 0 ? errno : -file_write_all(file, line, strlen(line));
-
-    if (file >= 0)
-        close(file);
-    return cause;
+    return tracing_write(tracing->root, DEFINITIONS, O_APPEND, line);
 }
 
 /* `separator` is where the group ends in `name`. */
@@ -41,14 +29,9 @@ static void undefine(const struct tracing *tracing, const char *name, char separ
 
 static bool is_stale(const char *name)
 {
-    int64_t pid;
+    pid_t owner = tracing_name_owner(name, '_', '/');
 
-    if (!text_starts_with(name, PREFIX))
-        return false;
-    name += strlen(PREFIX);
-    return scan_number(&name, &pid) && pid > 0 && pid <= INT32_MAX && *name == '_' &&
-           strspn(name + 1, "0123456789abcdef") == TAG_DIGITS && name[TAG_DIGITS + 1] == '/' &&
-           kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+    return owner && kill(owner, 0) != 0 && errno == ESRCH;
 }
 
 /* The kernel keeps a probe that is in use, so those of other PID namespaces are safe too. */
@@ -66,8 +49,7 @@ void probes_remove_stale(struct tracing *tracing)
 
 static int define_pair(struct probes *probes, const char *place)
 {
-    unsigned long long tag = clock_read(CLOCK_MONOTONIC) & ((INT64_C(1) << 4 * TAG_DIGITS) - 1);
-    char *group = format_text(PREFIX "%d_%0*llx", getpid(), TAG_DIGITS, tag);
+    char *group = tracing_private_name('_');
     int cause = 0;
 
     for (int leaving = 0; leaving < 2 && !cause; leaving++) {

@@ -4,35 +4,6 @@
 
 BPF_LICENSE;
 
-struct kernfs_node___trace {
-    __u64 id;
-} RELOCATED;
-
-struct cgroup_subsys_state___trace {
-    struct cgroup___trace *cgroup;
-    struct cgroup_subsys_state___trace *parent;
-} RELOCATED;
-
-struct cgroup___trace {
-    struct cgroup_subsys_state___trace self;
-    struct kernfs_node___trace *kn;
-} RELOCATED;
-
-struct css_set___trace {
-    struct cgroup_subsys_state___trace *subsys[1];
-    struct cgroup___trace *dfl_cgrp;
-} RELOCATED;
-
-enum cgroup_subsys_id___trace {
-    cpuacct_cgrp_id,
-    cpu_cgrp_id,
-    memory_cgrp_id,
-    io_cgrp_id,
-    pids_cgrp_id,
-    cpuset_cgrp_id,
-    perf_event_cgrp_id,
-};
-
 struct super_block___trace {
     unsigned long s_magic;
 } RELOCATED;
@@ -77,7 +48,6 @@ struct files_struct___trace {
 } RELOCATED;
 
 struct task_struct___trace {
-    struct css_set___trace *cgroups;
     struct files_struct___trace *files;
 } RELOCATED;
 
@@ -180,12 +150,12 @@ static __always_inline bool send(void *record, __u64 size)
                                urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline bool in_unified(const struct css_set___trace *set)
+static __always_inline bool in_unified(const struct css_set *set)
 {
-    const struct cgroup___trace *cgroup = set->dfl_cgrp;
+    const struct cgroup *cgroup = set->dfl_cgrp;
 
     for (int i = 0; i < DEEPEST_CGROUP; i++) {
-        const struct cgroup_subsys_state___trace *parent = cgroup->self.parent;
+        const struct cgroup_subsys_state *parent = cgroup->self.parent;
 
         if (cgroup->kn->id == settings.cgroups[TREE_UNIFIED])
             return true;
@@ -196,10 +166,9 @@ static __always_inline bool in_unified(const struct css_set___trace *set)
     return false;
 }
 
-static __noinline bool in_controller(const struct css_set___trace *set, __u32 controller,
-                                     __u64 wanted)
+static __noinline bool in_controller(const struct css_set *set, __u32 controller, __u64 wanted)
 {
-    const struct cgroup_subsys_state___trace *css = NULL;
+    const struct cgroup_subsys_state *css = NULL;
 
     bpf_probe_read_kernel(&css, sizeof(void *), &set->subsys[0] + controller);
     for (int i = 0; i < DEEPEST_CGROUP && css; i++) {
@@ -211,13 +180,12 @@ static __noinline bool in_controller(const struct css_set___trace *set, __u32 co
 }
 
 #define IN_CONTROLLER(set, id) \
-    (settings.cgroups[id] && bpf_core_enum_value_exists(enum cgroup_subsys_id___trace, id) && \
-     in_controller(set, bpf_core_enum_value(enum cgroup_subsys_id___trace, id), \
-                   settings.cgroups[id]))
+    (settings.cgroups[id] && bpf_core_enum_value_exists(enum cgroup_subsys_id, id) && \
+     in_controller(set, bpf_core_enum_value(enum cgroup_subsys_id, id), settings.cgroups[id]))
 
 static __always_inline bool in_cgroup(const struct task_struct *task)
 {
-    const struct css_set___trace *set = ((const struct task_struct___trace *)task)->cgroups;
+    const struct css_set *set = task->cgroups;
 
     return (settings.cgroups[TREE_UNIFIED] && in_unified(set)) ||
            IN_CONTROLLER(set, cpuacct_cgrp_id) || IN_CONTROLLER(set, cpu_cgrp_id) ||

@@ -51,38 +51,9 @@ struct mm_struct___before_6_2 {
     } RELOCATED rss_stat;
 } RELOCATED;
 
-struct kernfs_node {
-    struct kernfs_node *__parent;
-    const char *name;
-    __u64 id;
-} RELOCATED;
-
 struct kernfs_node___before_6_15 {
     struct kernfs_node *parent;
 } RELOCATED;
-
-struct cgroup {
-    struct kernfs_node *kn;
-} RELOCATED;
-
-struct cgroup_subsys_state {
-    struct cgroup *cgroup;
-} RELOCATED;
-
-struct css_set {
-    struct cgroup_subsys_state *subsys[1];
-    struct cgroup *dfl_cgrp;
-} RELOCATED;
-
-enum cgroup_subsys_id {
-    cpuacct_cgrp_id,
-    cpu_cgrp_id,
-    memory_cgrp_id,
-    io_cgrp_id,
-    pids_cgrp_id,
-    cpuset_cgrp_id,
-    perf_event_cgrp_id,
-};
 
 const volatile struct probe_settings settings;
 

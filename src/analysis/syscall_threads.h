@@ -9,9 +9,10 @@
 
 #include "analysis/syscall_decode.h"
 #include "base/map.h"
+#include "model/event.h"
 #include "model/histogram.h"
 
-enum { COMM_SIZE = 16, MOST_TALLIES = 50000 };
+enum { MOST_TALLIES = 50000 };
 
 struct tally {
     unsigned slot;    /* a system call's, or CALL_SLOTS plus a probe's number */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/quantity.h"
+#include "model/format.h"
 
 struct parser {
     const struct command *command;
@@ -42,6 +43,15 @@ bool option_size(void *field, const char *text, struct error *error)
 {
     return parse_size(text, field, error) &&
            (*(int64_t *)field > 0 || fail_usage(error, "the size must be more than 0"));
+}
+
+bool parse_size_between(const char *text, int64_t least, int64_t most, int64_t *size,
+                        struct error *error)
+{
+    return parse_size(text, size, error) &&
+           ((*size >= least && *size <= most) ||
+            fail_usage(error, "the size must be from %s to %s", brief((double)least, BYTES).text,
+                       brief((double)most, BYTES).text));
 }
 
 bool option_words(void *field, const char *text, struct error *error)

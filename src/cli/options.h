@@ -32,6 +32,10 @@ option_parser option_size;     /* int64_t, above 0 */
 option_parser option_words;    /* struct words; adds to it */
 option_parser option_pids;     /* pid_list; adds to it */
 
+/* For the parser of an option whose size has limits, which its error then states. */
+bool parse_size_between(const char *text, int64_t least, int64_t most, int64_t *size,
+                        struct error *error);
+
 /* The options that mean the same wherever they apply. Zero or NULL means not given. */
 struct options {
     const char *cgroup; /* as typed */

@@ -51,11 +51,7 @@ static bool option_tables(void *field, const char *text, struct error *error)
 
 static bool option_buffer(void *field, const char *text, struct error *error)
 {
-    int64_t *size = field;
-
-    return parse_size(text, size, error) &&
-           ((*size >= SMALLEST_BUFFER && *size <= LARGEST_BUFFER) ||
-            fail_usage(error, "a buffer has from 16K to 1G"));
+    return parse_size_between(text, SMALLEST_BUFFER, LARGEST_BUFFER, field, error);
 }
 
 static bool check_usage(const struct options *options, const struct sched_settings *settings,

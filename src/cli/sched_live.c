@@ -13,6 +13,7 @@
 #include "cli/output.h"
 #include "cli/run.h"
 #include "collectors/ftrace/tracer.h"
+#include "collectors/syscalls/leftovers.h"
 #include "store/events.h"
 #include "store/extra.h"
 #include "store/writer.h"
@@ -122,6 +123,7 @@ bool sched_trace(struct options *options, const struct sched_settings *settings,
         run_prepare(&run, options, error) && name_target(options, run.command, &target, error);
 
     setup.host = target.host;
+    leftovers_remove();
     good = good && (session.tracer = tracer_open(&setup, error)) &&
            (!settings->save ||
             (session.writer =

@@ -5,9 +5,8 @@
 #include "cli/trace_lines.h"
 #include "cli/trace_options.h"
 #include "collectors/syscalls/graph.h"
-#include "collectors/syscalls/loan.h"
+#include "collectors/syscalls/leftovers.h"
 #include "collectors/syscalls/observer.h"
-#include "collectors/syscalls/probes.h"
 #include "config.h"
 
 #ifdef HAVE_TRACEFS
@@ -25,19 +24,6 @@ struct trace {
     sheet_list shapes; /* an empty summary, for its columns */
 };
 
-static void clear_up_after_others(void)
-{
-    struct error ignored; /* who cannot open tracefs cannot clear it up */
-    struct tracing *tracing = tracing_open(&ignored);
-
-    if (tracing) {
-        loan_end_stale(tracing);
-        probes_remove_stale(tracing);
-        instances_remove_stale(tracing);
-    }
-    tracing_close(tracing);
-}
-
 static bool open_source(struct trace *trace, struct error *error)
 {
     const struct trace_settings *settings = trace->settings;
@@ -46,7 +32,7 @@ static bool open_source(struct trace *trace, struct error *error)
     if (settings->with_summary || !settings->summary)
         request->print = trace_output_line;
     request->print_context = &trace->output;
-    clear_up_after_others();
+    leftovers_remove();
     if (settings->graph)
         trace->grapher = grapher_open(request, settings->graph,
                                       settings->depth ? settings->depth : DEFAULT_DEPTH, error);
@@ -99,6 +85,7 @@ static bool follow(struct trace *trace, struct error *error)
 {
     struct pollfd descriptors[OBSERVER_DESCRIPTORS];
     size_t count = trace->observer ? OBSERVER_DESCRIPTORS : 0;
+    struct error problem;
 
     trace->output.start = clock_read(CLOCK_MONOTONIC);
     if (trace->observer) {
@@ -113,8 +100,8 @@ static bool follow(struct trace *trace, struct error *error)
         run_wait(&trace->run, descriptors, count, clock_read(CLOCK_MONOTONIC) + OBSERVER_PERIOD)) {
         if (trace->observer)
             observer_drain(trace->observer);
-        else
-            grapher_drain(trace->grapher);
+        else if (!grapher_drain(trace->grapher, &problem))
+            say_warning(trace->options, "%s", problem.message);
         if (!output_check(trace->options, trace->output.stream, error))
             return false;
     }

@@ -83,11 +83,7 @@ static bool option_milliseconds(void *field, const char *text, struct error *err
 
 static bool option_buffer(void *field, const char *text, struct error *error)
 {
-    const int64_t *size = field;
-
-    return parse_size(text, field, error) &&
-           ((*size >= SMALLEST_BUFFER && *size <= LARGEST_BUFFER) ||
-            fail_usage(error, "the size must be from 4K to 1G"));
+    return parse_size_between(text, SMALLEST_BUFFER, LARGEST_BUFFER, field, error);
 }
 
 static bool option_depth(void *field, const char *text, struct error *error)

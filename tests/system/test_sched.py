@@ -26,6 +26,7 @@ from support import (
     rows,
     wait_until,
 )
+from support.tracefs import in_tracefs, instances, with_tracefs
 
 WAITS = program("waits")
 CPUS = sorted(os.sched_getaffinity(0))
@@ -35,28 +36,9 @@ HOLD = ["--", "sh", "-c", "echo ready; read line; true"]
 pytestmark = needs_root
 
 
-def in_tracefs(script, *command):
-    """A command line that runs a script with tracefs mounted, for it alone."""
-    return [
-        "unshare",
-        "-m",
-        "sh",
-        "-ec",
-        f"(cd /sys/kernel/tracing; [ -d events ] || mount -t tracefs tracefs $PWD); "
-        f"T=/sys/kernel/tracing; {script}",
-        "sh",
-        *map(str, command),
-    ]
-
-
-def instances(pid=None):
-    names = subprocess.check_output(in_tracefs("ls $T/instances"), text=True).split()
-    return [name for name in names if pid is None or name.startswith(f"hptop-{pid}-")]
-
-
 @pytest.fixture(autouse=True, scope="module")
 def tracing_works():
-    if subprocess.run(in_tracefs("test -d $T/events/sched"), capture_output=True).returncode:
+    if subprocess.run(with_tracefs("test -d $T/events/sched"), capture_output=True).returncode:
         pytest.skip("needs tracefs")
     if os.readlink("/proc/self/ns/pid") != "pid:[4026531836]":
         pytest.skip("needs the host's PID namespace")
@@ -304,6 +286,17 @@ def disk(tmp_path):
     subprocess.run(["losetup", "-d", made.stdout.strip()], check=True)
 
 
+def test_reads_and_writes_go_to_their_thread_and_its_timeline(disk):
+    copy = ["dd", f"if={disk}", f"of={disk}", "iflag=direct", "oflag=direct", "bs=64k", "count=20"]
+    tables = sched("-d", "50ms", "--", *copy, "status=none")
+    copier = only(tables["threads"], comm="dd", write_requests=20, write_bytes=20 * 65536)
+
+    # dd may also have had to read its own code.
+    assert copier["read_bytes"] >= 20 * 65536 and copier["read_wait"] > 0 < copier["write_wait"]
+    for column in ("read_bytes", "write_bytes"):
+        assert sum(row[column] for row in tables["timeline"]) == copier[column]
+
+
 @pytest.mark.skipif(not shutil.which("fio"), reason="needs fio")
 def test_disk_latency_agrees_with_fio(disk, tmp_path):
     report = tmp_path / "fio.json"
@@ -357,7 +350,7 @@ def test_a_missing_tracepoint_costs_only_its_column():
         "json",
         "--",
         "true",
-        prefix=in_tracefs('mount -t tmpfs none $T/events/sched/sched_migrate_task; exec "$@"'),
+        prefix=with_tracefs('mount -t tmpfs none $T/events/sched/sched_migrate_task; exec "$@"'),
     )
     thread = only(by_table(parse_rows(result.stdout))["threads"], comm="true")
 
@@ -367,7 +360,7 @@ def test_a_missing_tracepoint_costs_only_its_column():
 def test_tracers_share_the_kernel_and_clear_up_only_after_their_own(held):
     mounts = pathlib.Path("/proc/self/mounts").read_text().count("tracefs")
     strangers = [f"hptop-{os.getpid()}-mine", f"other-{os.getpid()}"]
-    subprocess.run(in_tracefs('cd $T/instances; mkdir "$@"', *strangers), check=True)
+    in_tracefs('cd instances; mkdir "$@"', *strangers)
     try:
         survivor, victim = held("sched"), held("sched")
         assert len(instances(victim.pid)) == 1
@@ -380,7 +373,7 @@ def test_tracers_share_the_kernel_and_clear_up_only_after_their_own(held):
             and set(strangers) <= set(instances())
         )
     finally:
-        subprocess.run(in_tracefs('cd $T/instances; rmdir "$@"', *strangers), check=True)
+        in_tracefs('cd instances; rmdir "$@"', *strangers)
     successor.terminate()
     successor.wait(PATIENCE)
     for tracer in (successor, survivor):
@@ -395,7 +388,7 @@ def test_tracers_share_the_kernel_and_clear_up_only_after_their_own(held):
         ([], "nothing to measure"),
         (["--track", "blok", "-a"], "did you mean 'block'"),
         (["--tables", "timeline", "-a"], "give -d"),
-        (["--buffer", "2G", "-a"], "16K to 1G"),
+        (["--buffer", "2G", "-a"], "from 16.0K to 1.0G"),
         (["--save", "folder/", "-a"], "not a folder"),
         (["trace.hptop", "-a"], "saved trace"),
     ],
@@ -496,6 +489,19 @@ def test_w_says_why_a_process_waits(screen, spinners):
         terminal.wait_for(r"100\.0 +\w*(pause|sigsuspend|poll)")
     terminal.press("Escape", "q")
     assert terminal.exit_status() == 0 and not instances(terminal.pid)
+
+
+def test_w_names_the_waker_of_a_cgroups_thread(screen, spawn, make_cgroup):
+    cgroup = make_cgroup()
+    reader = spawn(
+        "cat", cgroup=cgroup, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0
+    )
+    terminal = screen("-v", "cgroups", "-f", f"cgroup == '{cgroup.path}'", lines=70)
+    terminal.wait_for(cgroup.path[1:])
+    terminal.press("End", "w")
+    terminal.wait_for("Traced for")
+    reader.stdin.write(b"x")
+    terminal.wait_for(rf"{reader.pid} +cat +{os.getpid()} +python")
 
 
 @pytest.mark.guest("v2")
