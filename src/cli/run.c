@@ -62,17 +62,19 @@ bool run_prepare(struct run *run, struct options *options, struct error *error)
 bool run_prepare_with(struct run *run, struct options *options, run_hook *hook, void *context,
                       struct error *error)
 {
+    static const int unless_ignored[] = { SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU };
     sigset_t signals;
-    struct sigaction hangup;
+    struct sigaction action;
 
     *run = (struct run){ .options = options, .gate = -1, .deadline = NEVER };
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGCHLD);
-    /* Under nohup(1), a hang-up is to be ignored. */
-    if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN)
-        sigaddset(&signals, SIGHUP);
+    /* Under nohup(1), for one, a hang-up is to be ignored. */
+    for (size_t i = 0; i < COUNT_OF(unless_ignored); i++)
+        if (sigaction(unless_ignored[i], NULL, &action) != 0 || action.sa_handler != SIG_IGN)
+            sigaddset(&signals, unless_ignored[i]);
     signal(SIGCHLD, SIG_DFL);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     run->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -119,8 +121,12 @@ static void take_signals(struct run *run)
     struct signalfd_siginfo arrived;
     int status;
 
-    while (read(run->signals, &arrived, sizeof arrived) == sizeof arrived)
-        run->interrupted |= arrived.ssi_signo != SIGCHLD;
+    while (read(run->signals, &arrived, sizeof arrived) == sizeof arrived) {
+        if (arrived.ssi_signo == SIGUSR1 && run->on_user_signal)
+            run->on_user_signal(run->context, (pid_t)arrived.ssi_pid);
+        else
+            run->interrupted |= arrived.ssi_signo != SIGCHLD;
+    }
     run->over |= run->interrupted;
     if (run->command && waitpid(run->command, &status, WNOHANG) == run->command &&
         (WIFEXITED(status) || WIFSIGNALED(status))) {

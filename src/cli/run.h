@@ -1,6 +1,7 @@
 /*
  * How long a measurement lasts: until its command exits, its time is up, its processes are gone, or
- * SIGINT, SIGTERM or SIGHUP arrives. Those signals only end run_wait(), so clean-up always happens.
+ * a signal such as SIGINT, SIGTERM or SIGHUP arrives. Those only end run_wait(), so clean-up always
+ * happens.
  */
 #pragma once
 
@@ -16,6 +17,9 @@ struct run {
     ARRAY(int) watched;        /* pidfds of the -p processes that still live */
     int64_t started, deadline; /* on CLOCK_MONOTONIC */
     bool over, interrupted;
+    /* If this is set, SIGUSR1 goes here instead of ending the run. */
+    void (*on_user_signal)(void *context, pid_t sender);
+    void *context;
 };
 
 /*

@@ -4,10 +4,6 @@
 
 #ifdef HAVE_TRACEFS
 
-#include <signal.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "cli/naming.h"
 #include "cli/output.h"
@@ -24,7 +20,6 @@
 struct session {
     struct sched *analysis;
     struct tracer *tracer;
-    int marks; /* a signalfd */
 
     struct writer *writer;
     struct event_batch batch;
@@ -58,47 +53,32 @@ static void take_and_save(void *context, const struct event *event)
     }
 }
 
-static int listen_for_marks(void)
+static void set_mark(void *tracer, pid_t sender)
 {
-    sigset_t signals;
+    char *text = format_text("SIGUSR1 from %d", sender);
 
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGUSR1);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
-static void take_marks(struct session *session)
-{
-    struct signalfd_siginfo arrived;
-
-    while (read(session->marks, &arrived, sizeof arrived) == sizeof arrived) {
-        char *text = format_text("SIGUSR1 from %u", arrived.ssi_pid);
-
-        tracer_mark(session->tracer, text);
-        free(text);
-    }
+    tracer_mark(tracer, text);
+    free(text);
 }
 
 static bool follow(struct session *session, struct run *run, struct error *error)
 {
-    struct pollfd descriptors[] = { { tracer_descriptor(session->tracer), POLLIN, 0 },
-                                    { session->marks, POLLIN, 0 } };
+    struct pollfd filling = { tracer_descriptor(session->tracer), POLLIN, 0 };
     struct error problem;
 
+    run->on_user_signal = set_mark;
+    run->context = session->tracer;
     run_watch_pids(run);
     if (!tracer_start(session->tracer, error) || !run_start(run, error))
         return false;
-    while (!session->unsaved && run_wait(run, descriptors, COUNT_OF(descriptors),
-                                         clock_read(CLOCK_MONOTONIC) + TRACER_PERIOD)) {
-        take_marks(session);
+    while (!session->unsaved &&
+           run_wait(run, &filling, 1, clock_read(CLOCK_MONOTONIC) + TRACER_PERIOD)) {
         if (!tracer_drain(session->tracer, &problem))
             say_warning(run->options, "%s", problem.message);
         if (!run->options->command)
             say_progress("tracing: %llu events; Ctrl-C ends it",
                          (unsigned long long)sched_summarize(session->analysis).events);
     }
-    take_marks(session);
     tracer_stop(session->tracer);
     say_progress_done();
     if (session->unsaved)
@@ -109,7 +89,7 @@ static bool follow(struct session *session, struct run *run, struct error *error
 bool sched_trace(struct options *options, const struct sched_settings *settings,
                  struct sched *analysis, FILE **stream, struct error *error)
 {
-    struct session session = { .analysis = analysis, .marks = listen_for_marks() };
+    struct session session = { .analysis = analysis };
     struct target target = { 0 };
     struct tracer_setup setup = {
         .target = &target,
@@ -135,8 +115,6 @@ bool sched_trace(struct options *options, const struct sched_settings *settings,
     target_free(&target);
     buffer_free(&session.batch.bytes);
     buffer_free(&session.payload);
-    if (session.marks >= 0)
-        close(session.marks);
     return good;
 }
 

@@ -288,7 +288,7 @@ def disk(tmp_path):
 
 def test_reads_and_writes_go_to_their_thread_and_its_timeline(disk):
     copy = ["dd", f"if={disk}", f"of={disk}", "iflag=direct", "oflag=direct", "bs=64k", "count=20"]
-    tables = sched("-d", "50ms", "--", *copy, "status=none")
+    tables = sched("-d", "50ms", "--buffer", "32M", "--", *copy, "status=none")
     copier = only(tables["threads"], comm="dd", write_requests=20, write_bytes=20 * 65536)
 
     # dd may also have had to read its own code.
@@ -321,8 +321,10 @@ def test_disk_latency_agrees_with_fio(disk, tmp_path):
 
     assert writer["write_bytes"] == job["io_bytes"] <= device["bytes"]
     assert job["total_ios"] <= writer["write_requests"] <= device["requests"]
-    # fio's clock also runs while the request is made, and while fio waits for a CPU afterwards.
-    assert 0.5 < device["latency_p50"] / (job["clat_ns"]["percentile"]["50.000000"] / 1e9) < 1.13
+    # fio's clock also runs while the request is made, and while fio waits for a CPU afterwards. On
+    # a busy machine only its quickest requests are free of that wait.
+    quick, median = (job["clat_ns"]["percentile"][f"{rank}.000000"] / 1e9 for rank in (1, 50))
+    assert 0.5 * quick < device["latency_p50"] < 1.13 * median
     assert (
         sum(int(bin.split(":")[1]) for bin in device["latency_histogram"].split())
         == device["requests"]
@@ -380,6 +382,20 @@ def test_tracers_share_the_kernel_and_clear_up_only_after_their_own(held):
         only(by_table(tracer.finish())["threads"], comm="sh")
         assert not instances(tracer.pid)
     assert pathlib.Path("/proc/self/mounts").read_text().count("tracefs") == mounts
+
+
+@pytest.mark.parametrize("name", ["SIGQUIT", "SIGUSR2", "SIGALRM", "SIGXCPU"])
+def test_any_signal_that_would_kill_ends_the_trace_in_order(held, name):
+    number = getattr(signal, name)
+    # A shell starts its background jobs with SIGQUIT ignored.
+    before = signal.signal(number, signal.SIG_DFL)
+    tracer = held("sched")
+    signal.signal(number, before)
+    tracer.send_signal(number)
+    tracer.wait(PATIENCE)
+
+    only(by_table(tracer.finish())["threads"], comm="sh")
+    assert not instances(tracer.pid)
 
 
 @pytest.mark.parametrize(
