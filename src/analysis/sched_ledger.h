@@ -132,6 +132,8 @@ void add_account_columns(struct sheet *sheet, const struct metric columns[3], bo
 extern const struct metric account_columns[3];
 /* Why the events of `features` are missing, or KNOWN. */
 enum state features_state(const struct sched *sched, unsigned features);
+/* Why it is not known which pages are still held, or KNOWN. */
+enum state held_state(const struct sched *sched);
 
 static inline uint64_t books_held(const struct books *books)
 {

@@ -53,6 +53,18 @@ enum state features_state(const struct sched *sched, unsigned features)
     return (sched->summary.wanted & features) == features ? UNSUPPORTED : UNREAD;
 }
 
+enum state held_state(const struct sched *sched)
+{
+    enum state state = features_state(sched, FEATURE_PAGES);
+
+    if (state != KNOWN)
+        return state;
+    if (sched->pages_overflowed)
+        return OVER_BUDGET;
+    /* A page whose freeing was lost would seem held for ever. */
+    return sched->tracker.lost ? EVENTS_LOST : KNOWN;
+}
+
 static void put_if_traced(struct sheet *sheet, enum state state, double number)
 {
     sheet_put(sheet, state == KNOWN ? value_number(number) : value_unknown(state));
@@ -395,8 +407,7 @@ static void report_timeline(struct sched *sched, const struct sched_layout *layo
         [TRACE_WRITE] = { "write_bytes", "WRITTEN", .unit = BYTES },
     };
     enum state io = features_state(sched, FEATURE_BLOCK | FEATURE_DISKS);
-    enum state pages = sched->pages_overflowed ? OVER_BUDGET : features_state(sched, FEATURE_PAGES);
-    const enum state states[TRACE_COUNT] = { KNOWN, KNOWN, pages, io, io };
+    const enum state states[TRACE_COUNT] = { KNOWN, KNOWN, held_state(sched), io, io };
 
     if (!sched->setup.interval)
         return;

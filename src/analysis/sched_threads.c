@@ -75,11 +75,8 @@ static const struct column {
 
 static struct value held_value(const struct sched *sched, const struct books *books, int figure)
 {
-    if (sched->pages_overflowed)
-        return value_unknown(OVER_BUDGET);
-    /* A page whose freeing was lost would seem held for ever. */
-    if (sched->tracker.lost)
-        return value_unknown(EVENTS_LOST);
+    if (held_state(sched) != KNOWN)
+        return value_unknown(held_state(sched));
     return value_number((double)(figure == HELD ? books_held(books) : books->figures[figure]));
 }
 

@@ -110,7 +110,7 @@ TEST(a_wake_up_can_come_before_the_sleep)
 
 TEST(time_across_a_loss_is_unknown)
 {
-    struct sched *analysis = begin((struct sched_setup){ 0 });
+    struct sched *analysis = begin((struct sched_setup){ .interval = 1000 });
 
     FEED(analysis, 10, EVENT_WAKE, .tid = B, .other = A);
     FEED(analysis, 20, EVENT_LOST, .tid = NO_TASK, .lost = { 7, 90 });
@@ -121,6 +121,7 @@ TEST(time_across_a_loss_is_unknown)
     assert_int_equal(of_thread(&sheets, A, "unknown_time"), 90);
     assert_int_equal(of_thread(&sheets, B, "cpu_time"), 30);
     assert_int_equal(of_thread(&sheets, B, "mem_held"), -1);
+    assert_int_equal(cell(sheets.items[sheets.count - 1], 0, "mem_growth"), -1);
     assert_int_equal(total(&sheets, SCHED_SUMMARY, ANY, ANY, "lost_events"), 7);
     sheets_free(&sheets);
 }
