@@ -109,7 +109,8 @@ def main() -> None:
     rows = [["no tracer", f"{seconds['no tracer']:.3f}", "", "", "", ""]]
     for name in list(tracers)[1:]:
         ratio = added[name] / added["perf trace --summary"]
-        missed = max(options.blocks - each.writes for each in results[name])
+        # perf also sees the end of the write that joins the cgroup.
+        missed = max(0, options.blocks - min(each.writes for each in results[name]))
         goal = f"1/{TARGET}, none lost: {verdict(ratio <= 1 / TARGET and missed == 0)}"
         rows.append(
             [
