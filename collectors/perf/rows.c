@@ -148,7 +148,9 @@ static void measure(struct perf_rows *rows, uint32_t row, double activity,
 
     if (!follow_cpus(rows, state)) {
         release(rows, state);
-    } else if (!state->ran && rows->table->entity == ENTITY_THREAD) {
+        return;
+    }
+    if (!state->ran && rows->table->entity == ENTITY_THREAD) {
         sampling_span(sampling, &state->confirmed);
         cell_set(rows->table, row, rows->context->columns.of[ENTITY_THREAD].multiplexed, 0);
     } else if (store_counts(rows, state, row, sampling) || activity < NOTICEABLE_HEAT) {
