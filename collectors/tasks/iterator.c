@@ -30,10 +30,9 @@ struct entry {
 struct iterator {
     struct tasks *tasks;
     struct walk walk;
-    pid_list chosen;   /* the processes to walk, where not all are */
-    pid_list restless; /* those that can change without running */
-    struct map walked; /* of `chosen`; empty when all are */
-    bool walked_before;
+    pid_list chosen;                  /* the processes to walk, where not all are */
+    pid_list restless;                /* those that can change without running */
+    struct map walked;                /* of `chosen`; empty when all are */
     ARRAY(struct entry) known, found; /* by tid: of the last pass, and so far in this one */
     size_t next, members;
     struct map families; /* by KEY(pid, start) */
@@ -119,7 +118,7 @@ static bool choose_processes(struct iterator *iterator, pid_list *listing)
         ARRAY_PUSH(chosen, *pid);
     iterator->restless.count = 0;
     /* A task that is moved into the attached cgroup need not run. */
-    if (!tasks->hears_births || !iterator->walked_before || tasks->sampling->focus->cgroup)
+    if (!tasks->hears_births || !iterator->walk.reached_end || tasks->sampling->focus->cgroup)
         return false;
     ARRAY_EACH(pid, listing)
         if (!map_find(&iterator->pids, KEY(*pid, 0)))
@@ -333,7 +332,7 @@ static void take_record(struct iterator *iterator, struct entry *entry,
     entry->pid = record->process.pid;
     /* One that ran may have been caught about to sleep, and then never leave its CPU after all. */
     if (strchr("RDZX", record->thread.state) ||
-        (iterator->walked_before && record->thread.work.runtime != entry->member->work.runtime))
+        (iterator->walk.reached_end && record->thread.work.runtime != entry->member->work.runtime))
         ARRAY_PUSH(&iterator->restless, entry->pid);
     entry->member->family->sweep |= afresh && entry->tid == record->process.pid;
     store_member(iterator, entry->member, record, span, afresh);
@@ -401,6 +400,9 @@ struct iterator *iterator_create(struct tasks *tasks, struct probes *probes)
 /* After a failure, the threads that were not reached stay as they were. */
 static bool walk(struct iterator *iterator, pid_list *listing, struct error *error)
 {
+    const struct sampling *sampling = iterator->tasks->sampling;
+    /* A first glance leaves half its time for the memory and labels of what it found. */
+    int64_t deadline = sampling->deadline ? (sampling->start + sampling->deadline) / 2 : 0;
     bool some = choose_processes(iterator, listing), whole = true;
 
     iterator->now = iterator->began = sampling_time(iterator->tasks->sampling);
@@ -408,9 +410,12 @@ static bool walk(struct iterator *iterator, pid_list *listing, struct error *err
         map_put(&iterator->walked, KEY(iterator->chosen.items[i], 0));
     if (!some || !walk_some(&iterator->walk, &iterator->chosen)) {
         map_clear(&iterator->walked);
-        whole = iterator->walked_before = walk_all(&iterator->walk, error);
+        whole = walk_all(&iterator->walk, deadline, error);
     }
-    if (whole)
+    /* Otherwise procfs would take over, for good, the processes that there was no time for. */
+    if (whole && !iterator->walk.reached_end)
+        listing->count = 0;
+    if (iterator->walk.reached_end)
         pass_over(iterator, INT32_MAX);
     while (iterator->next < iterator->known.count)
         keep(iterator, &iterator->known.items[iterator->next++]);

@@ -6,6 +6,7 @@
 #include "collectors/tasks/tasks.h"
 
 #define CMDLINE_PATIENCE (250 * MILLISECOND)
+#define GLANCE_PATIENCE (10 * MILLISECOND)
 
 void tasks_read_cgroup(struct tasks *tasks, uint32_t process, pid_t tid)
 {
@@ -89,6 +90,8 @@ void tasks_collect_cmdlines(struct tasks *tasks)
 {
     int64_t patience = tasks->sampling->previous ? tasks->interval / 4 : SECOND;
 
+    if (tasks->sampling->deadline)
+        patience = GLANCE_PATIENCE;
     errands_collect(tasks->cmdlines, MIN(CMDLINE_PATIENCE, patience), store_cmdline, tasks);
 }
 

@@ -225,7 +225,8 @@ static bool read_details(struct tasks *tasks, struct process *process, const str
                occasion.now - process->labelled >= LABEL_LIFETIME || !process->labelled;
 
     process->ran_since_labelled |= occasion.ran || !process->program;
-    if ((memory != process->memory || !process->has_clock || due) && !read_status(tasks, process, tid))
+    if ((memory != process->memory || !process->has_clock || due) &&
+        !read_status(tasks, process, tid))
         return false;
     /* On v1, procfs puts a zombie in the root cgroup. */
     if (due && (!process->program || tid != process->pid || stat->state[0] != 'Z'))

@@ -163,7 +163,8 @@ static __always_inline __u32 memory_digest(const struct mm_struct *mm)
     mix(mix(mix(mix(digest, COUNTER(0)), COUNTER(1)), COUNTER(2)), COUNTER(3))
 #define OLD(index) old->rss_stat.count[index].counter
 #define NEW(index) new->rss_stat[index].count
-    return bpf_core_type_exists(struct mm_rss_stat) ? MIX_COUNTERS(OLD) : MIX_COUNTERS(NEW);
+    /* Asking for the type instead would have libbpf search every module for it. */
+    return bpf_core_field_exists(old->rss_stat.count) ? MIX_COUNTERS(OLD) : MIX_COUNTERS(NEW);
 }
 
 static __always_inline void describe_thread(const struct task_struct *task, int tid,

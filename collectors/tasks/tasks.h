@@ -35,8 +35,8 @@ struct tasks {
     struct iterator *iterator; /* serves the others, or is NULL */
     struct kept_file load;
     int64_t newest_pids[2]; /* at the start of the last pass, and of the one before */
-    unsigned doubts;        /* passes in a row since the last listing that may have missed threads */
-    bool hears_births;      /* the iterator adds new processes to the listing */
+    unsigned doubts;   /* passes in a row since the last listing that may have missed threads */
+    bool hears_births; /* the iterator adds new processes to the listing */
 
     struct sampling *sampling; /* these hold for one pass */
     unsigned pass;

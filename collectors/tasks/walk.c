@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 enum { READ_SIZE = 32 << 10 /* the most that the kernel gives at once */ };
 
 bool walk_list_active(struct walk *walk, pid_list *pids)
@@ -57,12 +59,13 @@ static void deliver(const struct walk *walk, size_t offset)
     walk->visit(walk->context, abs(record.negated_tid), record.negated_tid < 0 ? &record : NULL);
 }
 
-bool walk_all(struct walk *walk, struct error *error)
+bool walk_all(struct walk *walk, int64_t deadline, struct error *error)
 {
     int descriptor = bpf_iter_create(bpf_link__fd(walk->probes->iterator));
     ssize_t got;
     int32_t word;
 
+    walk->reached_end = false;
     if (descriptor < 0)
         return fail_system(error, errno, "cannot start the BPF iterator");
     buffer_clear(&walk->input);
@@ -73,11 +76,17 @@ bool walk_all(struct walk *walk, struct error *error)
             deliver(walk, used);
         memmove(walk->input.data, walk->input.data + used, walk->input.length - used);
         buffer_truncate(&walk->input, walk->input.length - used);
+        if (deadline && clock_read(CLOCK_BOOTTIME) >= deadline)
+            break;
     }
     if (got < 0)
         fail_system(error, errno, "cannot read the BPF iterator");
+    /* The kernel may count threads as described whose records never arrived. */
+    if (got != 0)
+        memset(walk->probes->shared->signatures, 0, sizeof walk->probes->shared->signatures);
+    walk->reached_end = got == 0;
     close(descriptor);
-    return got == 0;
+    return got >= 0;
 }
 
 static int open_process(struct walk *walk, int program, pid_t pid)

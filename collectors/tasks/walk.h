@@ -21,7 +21,8 @@ struct walk {
         pid_t tid;
         uint32_t offset;
     }) items;
-    bool only_whole; /* the kernel cannot walk one process */
+    bool reached_end; /* in the last walk of all */
+    bool only_whole;  /* the kernel cannot walk one process */
 };
 
 /* Has the next walk describe this thread even if nothing happened to it. */
@@ -34,5 +35,6 @@ static inline void walk_ask_for(struct walk *walk, uint64_t tid)
 bool walk_list_active(struct walk *walk, pid_list *pids);
 /* Visits the threads of these processes. False, having visited none, if it is not sure of them. */
 bool walk_some(struct walk *walk, const pid_list *pids);
-bool walk_all(struct walk *walk, struct error *error);
+/* Stops early at the deadline, unless that is 0. */
+bool walk_all(struct walk *walk, int64_t deadline, struct error *error);
 void walk_free(struct walk *walk);

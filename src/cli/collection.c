@@ -10,7 +10,7 @@
 #include "query/evaluate.h"
 #include "query/judge.h"
 
-#define GLANCE_TIME (80 * MILLISECOND)
+#define GLANCE_TIME (50 * MILLISECOND)
 #define WALL_CLOCK_STEP (500 * MILLISECOND)
 
 enum { NAME, STATUS, DETAIL };
