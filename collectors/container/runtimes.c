@@ -99,7 +99,7 @@ static bool in_storage_root(const struct search *search, const char *root)
     struct words names = { 0 };
     bool named = false;
 
-    state_list(search->files, &names, root);
+    state_list(search->files, search->owner, &names, root);
     for (size_t i = 0; !named && i < names.count; i++) {
         if (!text_ends_with(names.items[i], "-containers"))
             continue;
@@ -148,7 +148,7 @@ static bool in_containerd(const struct search *search)
     for (size_t i = 0; !named && i < COUNT_OF(roots); i++) {
         struct words spaces = { 0 };
 
-        state_list(search->files, &spaces, roots[i]);
+        state_list(search->files, ANY_OWNER, &spaces, roots[i]);
         for (size_t j = 0; !named && j < spaces.count; j++) {
             const json_t *annotations =
                 json_object_get(state_json(search->files, ANY_OWNER, "%s/%s/%s/config.json",
@@ -236,5 +236,12 @@ void runtimes_forget(struct runtimes *runtimes)
 void runtimes_free(struct runtimes *runtimes)
 {
     runtimes_forget(runtimes);
+<<<<<<< HEAD
     map_free_pointers(&runtimes->homes);
+=======
+    state_files_free(&runtimes->files);
+    MAP_EACH(entry, &runtimes->homes)
+        free(entry->pointer);
+    map_free(&runtimes->homes);
+>>>>>>> ca42c2e (wip)
 }

@@ -51,7 +51,7 @@ static void add_folder(struct runtimes *runtimes, const char *parent, const char
     char *folder = format_text("%s/%s", parent, leaf);
     struct words names = { 0 };
 
-    state_list(&runtimes->files, &names, folder);
+    state_list(&runtimes->files, owner, &names, folder);
     ARRAY_EACH(name, &names)
         if (!is_container_id(*name))
             add_container(runtimes, folder, *name, runtime, owner);
@@ -64,7 +64,7 @@ static void index_containers(struct runtimes *runtimes)
     struct words spaces = { 0 }, users = { 0 };
 
     runtimes->standalone = json_object();
-    state_list(&runtimes->files, &users, "/run/user");
+    state_list(&runtimes->files, ANY_OWNER, &users, "/run/user");
     ARRAY_EACH(user, &users) {
         char *folder = format_text("/run/user/%s", *user);
         const char *number = *user;
@@ -78,7 +78,7 @@ static void index_containers(struct runtimes *runtimes)
     }
     add_folder(runtimes, "/run", "runc", RUNC, ANY_OWNER);
     add_folder(runtimes, "/run", "crun", CRUN, ANY_OWNER);
-    state_list(&runtimes->files, &spaces, "/run/containerd/runc");
+    state_list(&runtimes->files, ANY_OWNER, &spaces, "/run/containerd/runc");
     ARRAY_EACH(space, &spaces)
         add_folder(runtimes, "/run/containerd/runc", *space, CONTAINERD, ANY_OWNER);
     words_free(&spaces);

@@ -1,42 +1,37 @@
 #include "collectors/container/state_files.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/scan.h"
 #include "base/text.h"
 
-enum { MOST_NAMES = 4096 };
+/* A user's limit includes that user's shared documents, as parsing multiplies their size. */
+#define LARGEST_OF_ROOT (8 * MIB)
+#define LARGEST_OF_USER (2 * MIB)
+#define LONGEST_LISTING (256 * KIB)
 
-char *state_text(struct state_files *files, int64_t owner, const char *path)
+/* The text, which lasts until the next read and may be altered, or NULL. */
+static char *state_text(struct state_files *files, int64_t owner, const char *path)
 {
-    /* O_PATH does not open a FIFO or a device, which could block or have effects. */
-    int place = host_open_path(files->host, O_PATH, "%s", path);
-    struct stat status;
-    char link[32];
+    size_t limit = owner == ANY_OWNER
+                       ? LARGEST_OF_ROOT
+                       : LARGEST_OF_USER - map_put(&files->kept, KEY(owner, 0))->number;
 
-    if (place < 0)
-        return NULL;
-    snprintf(link, sizeof link, "/proc/self/fd/%d", place);
-
-    bool read = fstat(place, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-                status.st_size <= LARGEST_STATE_FILE &&
-                (owner == ANY_OWNER || status.st_uid == owner) &&
-                file_read_at(AT_FDCWD, link, (size_t)status.st_size, &files->text) == 0;
-    close(place);
-    return read ? files->text.data : NULL;
+    fetcher_read(&files->fetcher, files->host, (struct fetch){ path, owner, limit, false },
+                 &files->text);
+    return files->text.length ? files->text.data : NULL;
 }
 
 static json_t *load(struct state_files *files, int64_t owner, const char *path)
 {
     const char *text = state_text(files, owner, path);
-
+    int64_t start = clock_read(CLOCK_MONOTONIC);
     /* Runtimes write 64-bit limits that overflow a signed integer. */
-    return text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+    json_t *document = text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+
+    fetcher_charge(&files->fetcher, owner, clock_read(CLOCK_MONOTONIC) - start);
+    return document;
 }
 
 json_t *state_json(struct state_files *files, int64_t owner, const char *format, ...)
@@ -59,22 +54,22 @@ json_t *state_shared_json(struct state_files *files, int64_t owner, const char *
     char *path = format_text("%s/%s", folder, name);
     struct key key = KEY(key_of_text(path).id, owner);
 
-    if (!map_find(&files->shared, key))
+    if (!map_find(&files->shared, key)) {
         map_put(&files->shared, key)->pointer = load(files, owner, path);
+        map_put(&files->kept, KEY(owner, 0))->number += files->text.length;
+    }
     free(path);
     return map_get(&files->shared, key);
 }
 
-void state_list(const struct state_files *files, struct words *names, const char *folder)
+void state_list(struct state_files *files, int64_t owner, struct words *names, const char *folder)
 {
-    DIR *entries = host_open_folder(files->host, "%s", folder);
+    struct buffer *text = &files->text;
 
-    if (!entries)
-        return;
-    for (const struct dirent *entry; names->count < MOST_NAMES && (entry = readdir(entries));)
-        if (entry->d_name[0] != '.')
-            words_add(names, entry->d_name);
-    closedir(entries);
+    fetcher_read(&files->fetcher, files->host,
+                 (struct fetch){ folder, owner, LONGEST_LISTING, true }, text);
+    for (size_t at = 0; at < text->length; at += strlen(text->data + at) + 1)
+        words_add(names, text->data + at);
 }
 
 char *state_setting(struct state_files *files, int64_t owner, const char *path, const char *key)
@@ -99,7 +94,14 @@ void state_files_forget(struct state_files *files)
     MAP_EACH(entry, &files->shared)
         json_decref(entry->pointer);
     map_free(&files->shared);
+    map_free(&files->kept);
     json_decref(files->latest);
     files->latest = NULL;
     buffer_free(&files->text);
+}
+
+void state_files_free(struct state_files *files)
+{
+    state_files_forget(files);
+    fetcher_free(&files->fetcher);
 }

@@ -1,6 +1,8 @@
 """Real containers, for tests that run in the guest. They need no image and no registry."""
 
+import contextlib
 import json
+import os
 import pathlib
 import shutil
 import subprocess
@@ -9,6 +11,27 @@ import tempfile
 from support import BUILD, PATIENCE, wait_until
 
 SHARED_FOLDERS = ["/usr", str(BUILD)]
+PODMAN = ["podman", "--cgroup-manager=cgroupfs", "--events-backend=none", "--storage-driver=vfs"]
+PODMAN_RUN = [*PODMAN, "run", "--detach", "--network=none", "--ulimit=host", "--log-driver=none"]
+
+
+def run(*command, **options):
+    result = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, timeout=PATIENCE, **options
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+@contextlib.contextmanager
+def scratch(folder):
+    """Storage drivers do not work on the guest's root, which is an overlay."""
+    os.makedirs(folder, exist_ok=True)
+    run("mount", "-t", "tmpfs", "scratch", folder)
+    try:
+        yield
+    finally:
+        run("umount", "--lazy", folder)
 
 
 def make_root(folder, files=()):

@@ -1,12 +1,16 @@
 """Containers' names, from snapshots of each runtime's layout. Real ones run in the guest."""
 
+import fcntl
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from support import hptop, needs_root, only, refusal, rows
 from support.cgroup_snapshots import TOP, Snapshots
+from support.containers import run
 
 ID, OTHER_ID, THIRD_ID = "4f1c" * 16, "4f2d" * 16, "77e0" * 16
 UID = "0b6a5d1e-8c3f-4a57-9d21-6e0f3b7c9a44"
@@ -224,6 +228,62 @@ def test_a_user_cannot_pass_off_another_s_file_or_name_another_s_cgroup(tmp_path
         machine[0].write("/run/user/1/crun/mine/status", {"cgroup-path": "/sshd.service"}), 1, 1
     )
     assert only(listed(machine))["container"] == ID[:12]
+
+
+MY_DOCKER = docker(root="/home/me/.local/share/docker")
+
+
+@pytest.mark.parametrize("megabytes, name", [(1, "web-1"), (2, ID[:12])])
+def test_a_user_s_state_file_has_a_smaller_limit(tmp_path, megabytes, name):
+    machine = Snapshots(tmp_path, count=1)
+    add(machine[0], f"{MY_SLICE}/docker-{ID}.scope", USERS)
+    machine[0].write(*MY_DOCKER, '{"Name": "/web-1"}' + " " * (megabytes << 20))
+    assert only(listed(machine))["container"] == name
+
+
+def test_a_lease_on_a_state_file_is_not_waited_for(tmp_path, spawn):
+    machine = Snapshots(tmp_path, count=1)
+    machine[0].cgroups(f"/docker/{ID}")
+    script = (
+        "import fcntl, os, signal, sys, time; signal.signal(signal.SIGIO, signal.SIG_IGN);"
+        f"fcntl.fcntl(os.open(sys.argv[1], os.O_RDWR), fcntl.F_SETLEASE, {fcntl.F_WRLCK});"
+        "print(flush=True); time.sleep(600)"
+    )
+    file = machine[0].write(*docker(), {"Name": "/web-1"})
+    if not spawn(sys.executable, "-c", script, file, stdout=subprocess.PIPE).stdout.readline():
+        pytest.skip("this filesystem has no leases")
+    assert only(listed(machine))["container"] == ID[:12]
+
+
+def test_a_user_s_heap_of_state_files_costs_bounded_time(tmp_path):
+    """Parsing all of them would take many minutes. Root's own containers keep their names."""
+    machine = Snapshots(tmp_path, count=1)
+    add(machine[0], f"/docker/{ID}", docker())
+    first = machine[0].write(f"/run/user/{ME}/crun/first/status", [0] * 600000).parent
+    for number in range(10000):
+        first.with_name(str(number)).symlink_to("first")
+    assert only(listed(machine))["container"] == "web-1"
+
+
+@pytest.mark.guest("v1")
+def test_a_home_folder_that_hangs_costs_only_its_names(tmp_path):
+    machine = Snapshots(tmp_path, count=3)
+    for now in machine:
+        add(now, f"{MY_SLICE}/docker-{ID}.scope", USERS)
+        add(now, f"/docker/{OTHER_ID}", docker("of-root", OTHER_ID))
+        (now.folder / "home").symlink_to(tmp_path / "silent")
+    (tmp_path / "silent").mkdir()
+    run("busybox", "modprobe", "fuse")
+    # No server reads this, so whatever is asked of the filesystem waits.
+    with open("/dev/fuse", "r+b", buffering=0) as device:
+        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0"
+        mount = "mount", "-ic", "-t", "fuse", "-o", options, "silent", tmp_path / "silent"
+        run(*mount, pass_fds=[device.fileno()])
+        try:
+            found = machine.dump("cgroups")
+        finally:
+            run("umount", "-ic", "--lazy", tmp_path / "silent")
+    assert {row["container"] for row in found if row["seq"] == 2} == {None, ID[:12], "of-root"}
 
 
 def test_a_name_is_text_of_bounded_length(tmp_path):

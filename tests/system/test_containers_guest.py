@@ -1,6 +1,5 @@
 """Real containers of Docker, containerd, podman, runc and crun."""
 
-import contextlib
 import json
 import os
 import pathlib
@@ -10,30 +9,11 @@ import subprocess
 import pytest
 
 from support import HPTOP, MIB, PATIENCE, only, parse_rows, program, rows, wait_until
-from support.containers import SHARED_FOLDERS, make_root
+from support.containers import PODMAN, PODMAN_RUN, SHARED_FOLDERS, make_root, run, scratch
 
 VOLUMES = [f"--volume={folder}:{folder}:ro" for folder in SHARED_FOLDERS]
-LIMITS = ["--cpus=0.5", "--memory=96m", "--network=none"]
+LIMITS = ["--cpus=0.5", "--memory=96m"]
 WORK = ["/bin/sh", "-c", f"{program('load')} touch 32 & exec {program('load')} spin 2"]
-
-
-def run(*command, **options):
-    result = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, timeout=PATIENCE, **options
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
-
-
-@contextlib.contextmanager
-def scratch(folder):
-    """Storage drivers do not work on the guest's root, which is an overlay."""
-    os.makedirs(folder, exist_ok=True)
-    run("mount", "-t", "tmpfs", "scratch", folder)
-    try:
-        yield
-    finally:
-        run("umount", "--lazy", folder)
 
 
 @pytest.fixture
@@ -104,6 +84,7 @@ def test_docker_and_its_containerd(docker, tmp_path):
         "--detach",
         "--name=web-1",
         "--stop-signal=KILL",
+        "--network=none",
         *LIMITS,
         *VOLUMES,
         "bare",
@@ -138,30 +119,13 @@ def test_docker_and_its_containerd(docker, tmp_path):
 
 @pytest.mark.guest("v2")
 def test_podman(tmp_path):
-    podman = [
-        "podman",
-        "--cgroup-manager=cgroupfs",
-        "--events-backend=none",
-        "--storage-driver=vfs",
-    ]
+    root = make_root(tmp_path / "root")
     with scratch("/var/lib/containers"):
-        identifier = run(
-            *podman,
-            "run",
-            "--detach",
-            "--name=db-1",
-            "--ulimit=host",
-            "--log-driver=none",
-            *LIMITS,
-            *VOLUMES,
-            "--rootfs",
-            make_root(tmp_path / "root"),
-            *WORK,
-        )
+        identifier = run(*PODMAN_RUN, "--name=db-1", *LIMITS, *VOLUMES, "--rootfs", root, *WORK)
         try:
             assert_measured("db-1", "podman", identifier)
         finally:
-            run(*podman, "rm", "--force", "--time=0", "db-1")
+            run(*PODMAN, "rm", "--force", "--time=0", "db-1")
 
 
 @pytest.mark.parametrize(
