@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from guest import relay
+from guest.relay import Inside, Relay
 from support import HPTOP, IN_GUEST, as_nobody, program
 from support.cgroups import Cgroup
 from support.containers import Container
@@ -18,22 +18,20 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the slow and guest tests")
 
 
+def pytest_configure(config):
+    config.pluginmanager.register(Inside() if IN_GUEST else Relay())
+
+
 def pytest_collection_modifyitems(config, items):
+    if IN_GUEST or config.getoption("--all"):
+        return
     left_out = [
         item
         for item in items
-        if not IN_GUEST
-        and not config.getoption("--all")
-        and (item.get_closest_marker("guest") or item.get_closest_marker("slow"))
+        if item.get_closest_marker("guest") or item.get_closest_marker("slow")
     ]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
-    items.sort(key=lambda item: relay.layout_of(item) or "")
-
-
-def pytest_runtest_protocol(item):
-    """Outside the guest, a guest test only reports how it went in there."""
-    return relay.report(item) if relay.layout_of(item) and not IN_GUEST else None
 
 
 @pytest.fixture
