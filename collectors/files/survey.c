@@ -12,12 +12,14 @@
 #include "base/map.h"
 #include "base/maps.h"
 #include "base/scan.h"
-#include "base/text.h"
 #include "base/words.h"
 #include "collectors/files/residency.h"
 #include "model/format.h"
 
-enum { FEW_USERS = 2 };
+enum { FEW_USERS = 2, BLOCK_UNIT = 512 };
+
+/* A hole costs its maker nothing, but takes as long to ask about as data does. */
+#define MOST_HOLES (512 * GIB)
 
 struct file {
     struct key key; /* device and inode */
@@ -36,6 +38,7 @@ struct survey {
     struct map by_key;
     struct map by_mapping; /* maps may give another device than stat; NULL is no regular file */
     struct map leased;     /* inodes */
+    int64_t holes;         /* bytes of them that were asked about */
     ARRAY(struct file *) files;
 };
 
@@ -81,10 +84,21 @@ static struct file *add_file(struct survey *survey, struct key key, const char *
     return file;
 }
 
+static bool affords_holes(struct survey *survey, const struct stat *status)
+{
+    int64_t holes = (status->st_size / BLOCK_UNIT - status->st_blocks) * BLOCK_UNIT;
+
+    if (holes < MIB)
+        return true;
+    if (holes > MOST_HOLES - survey->holes)
+        return false;
+    survey->holes += holes;
+    return true;
+}
+
 /* NULL for what is no regular file with data. */
 static struct file *examine(struct survey *survey, int handle, const char *path)
 {
-    static const char deleted_mark[] = " (deleted)";
     struct stat status;
 
     if (fstat(handle, &status) != 0 || !S_ISREG(status.st_mode))
@@ -94,10 +108,10 @@ static struct file *examine(struct survey *survey, int handle, const char *path)
     if (file || !holds_data(handle))
         return file;
     file = add_file(survey, KEY(status.st_dev, status.st_ino), path, status.st_nlink == 0);
-    if (file->deleted && text_ends_with(path, deleted_mark))
-        file->path[strlen(path) - strlen(deleted_mark)] = '\0';
+    if (file->deleted)
+        maps_cut_deleted(file->path);
     file->size = value_number((double)status.st_size);
-    if (map_find(&survey->leased, KEY(status.st_ino, 0)))
+    if (map_find(&survey->leased, KEY(status.st_ino, 0)) || !affords_holes(survey, &status))
         return file;
     file->state = residency_read(handle, status.st_size, survey->host->page_size, &file->resident);
     if (file->state == KNOWN)
@@ -124,7 +138,7 @@ static int reach_mapping(const struct host *host, pid_t pid, const struct maps_e
                        (unsigned long long)mapping->start, (unsigned long long)mapping->end);
     struct stat status;
 
-    if (handle >= 0 || mapping->deleted)
+    if ((handle != -EPERM && handle != -EACCES) || mapping->deleted)
         return handle;
     handle = host_open_path(host, O_PATH, "/proc/%d/root%s", pid, mapping->path);
     if (handle < 0 || (fstat(handle, &status) == 0 && status.st_ino == mapping->inode))
@@ -324,7 +338,7 @@ char *survey_summary(const struct survey *survey)
     if (denied)
         buffer_printf(&line, "; %zu unknown, as only root and their writers may ask", denied);
     if (unknown)
-        buffer_printf(&line, "; %zu unknown, being leased, unmappable or over %s", unknown,
-                      brief(LARGEST_SURVEYED, BYTES).text);
+        buffer_printf(&line, "; %zu unknown, being leased, unmappable, too sparse or over %s",
+                      unknown, brief(LARGEST_SURVEYED, BYTES).text);
     return buffer_take(&line);
 }

@@ -25,7 +25,8 @@ struct entrance {
     int spaces[COUNT_OF(namespaces)]; /* negative where hptop is in it already */
     int root, folder;
     ARRAY(int) cgroups; /* their lists of processes */
-    int64_t uid, gid;
+    int64_t uid, gid;   /* as the container spells them */
+    bool no_new_privileges;
     uint64_t capabilities;
     struct buffer environment;
 };
@@ -49,16 +50,18 @@ static pid_t find_oldest(const struct target *container)
     return oldest;
 }
 
+/* -EEXIST if hptop is in it already, or the kernel has no such kind. */
 static int open_namespace(const struct host *host, pid_t pid, const char *name)
 {
     int theirs = host_open_path(host, O_RDONLY, "/proc/%d/ns/%s", pid, name);
     char *path = format_text("/proc/self/ns/%s", name);
-    struct stat own, other;
+    struct stat own = { 0 }, other;
 
-    if (theirs >= 0 && stat(path, &own) == 0 && fstat(theirs, &other) == 0 &&
-        own.st_ino == other.st_ino) {
+    if (stat(path, &own) != 0 && errno == ENOENT && theirs < 0) {
+        theirs = -EEXIST;
+    } else if (theirs >= 0 && fstat(theirs, &other) == 0 && own.st_ino == other.st_ino) {
         close(theirs);
-        theirs = -1;
+        theirs = -EEXIST;
     }
     free(path);
     return theirs;
@@ -106,6 +109,24 @@ static bool open_cgroups(struct entrance *entrance, const struct target *contain
     return good;
 }
 
+/* Turns one of this machine's ids into the container's. */
+static bool map_id(struct host *host, pid_t pid, const char *file, int64_t *id, struct error *error)
+{
+    enum { INSIDE, OUTSIDE, COUNT, FIELDS };
+    char *text = host_read(host, "/proc/%d/%s", pid, file);
+    int64_t range[FIELDS];
+
+    for (const char *line; text && (line = scan_line(&text));) {
+        if (scan_numbers(line, range, FIELDS) == FIELDS && *id >= range[OUTSIDE] &&
+            *id - range[OUTSIDE] < range[COUNT]) {
+            *id += range[INSIDE] - range[OUTSIDE];
+            return true;
+        }
+    }
+    return fail(error, "process %d is not in its own %s, so no command can be run as it", pid,
+                file);
+}
+
 static bool read_identity(struct entrance *entrance, struct host *host, pid_t pid,
                           struct error *error)
 {
@@ -113,13 +134,32 @@ static bool read_identity(struct entrance *entrance, struct host *host, pid_t pi
     int result = file_read_at(AT_FDCWD, path, LONGEST_ENVIRONMENT, &entrance->environment);
     const char *status = host_read(host, "/proc/%d/status", pid);
     const char *bounds = status ? scan_find(status, "CapBnd") : NULL;
+    int64_t restricted;
 
     free(path);
     if (result < 0 || !bounds || !scan_keyed(status, "Uid", &entrance->uid) ||
         !scan_keyed(status, "Gid", &entrance->gid))
         return fail_system(error, result < 0 ? -result : ESRCH, "cannot read process %d", pid);
     entrance->capabilities = strtoull(bounds, NULL, 16);
-    return true;
+    entrance->no_new_privileges = scan_keyed(status, "NoNewPrivs", &restricted) && restricted;
+    return entrance->spaces[USER_SPACE] < 0 ||
+           (map_id(host, pid, "uid_map", &entrance->uid, error) &&
+            map_id(host, pid, "gid_map", &entrance->gid, error));
+}
+
+static bool open_places(struct entrance *entrance, const struct host *host, pid_t pid,
+                        struct error *error)
+{
+    entrance->root = host_open_path(host, O_PATH, "/proc/%d/root", pid);
+    entrance->folder = host_open_path(host, O_PATH, "/proc/%d/cwd", pid);
+
+    int result = MIN(entrance->root, entrance->folder);
+    for (size_t i = 0; i < COUNT_OF(namespaces); i++) {
+        entrance->spaces[i] = open_namespace(host, pid, namespaces[i]);
+        if (entrance->spaces[i] != -EEXIST)
+            result = MIN(result, entrance->spaces[i]);
+    }
+    return result >= 0 || fail_system(error, -result, "cannot look into process %d", pid);
 }
 
 struct entrance *entrance_open(const struct target *container, struct error *error)
@@ -132,15 +172,9 @@ struct entrance *entrance_open(const struct target *container, struct error *err
     }
 
     struct entrance *entrance = NEW(struct entrance);
-    for (size_t i = 0; i < COUNT_OF(namespaces); i++)
-        entrance->spaces[i] = open_namespace(container->host, pid, namespaces[i]);
-    entrance->root = host_open_path(container->host, O_PATH, "/proc/%d/root", pid);
-    entrance->folder = host_open_path(container->host, O_PATH, "/proc/%d/cwd", pid);
-    if (entrance->root < 0 || entrance->folder < 0)
-        fail_system(error, -MIN(entrance->root, entrance->folder), "cannot look into process %d",
-                    pid);
-    else if (read_identity(entrance, container->host, pid, error) &&
-             open_cgroups(entrance, container, pid, error))
+    if (open_places(entrance, container->host, pid, error) &&
+        read_identity(entrance, container->host, pid, error) &&
+        open_cgroups(entrance, container, pid, error))
         return entrance;
     if (error->number == EACCES || error->number == EPERM)
         fail_remedy(error, "entering a container takes root");
@@ -183,23 +217,42 @@ bool entrance_prepare(const struct entrance *entrance, struct error *error)
     return enter_namespace(entrance, PID_SPACE, error);
 }
 
-/* The container's programs get no more rights than the container has. */
 static bool take_identity(const struct entrance *entrance, struct error *error)
 {
-    bool mapped = entrance->spaces[USER_SPACE] >= 0;
-
+    if (entrance->no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+        return fail_system(error, errno, "cannot give up new privileges");
     for (int capability = 0; capability < MOST_CAPABILITIES; capability++)
         if (!(entrance->capabilities >> capability & 1) && prctl(PR_CAPBSET_READ, capability) > 0 &&
             prctl(PR_CAPBSET_DROP, capability) != 0)
             return fail_system(error, errno, "cannot drop capability %d", capability);
-    return (setgid(mapped ? 0 : entrance->gid) == 0 && setuid(mapped ? 0 : entrance->uid) == 0) ||
+    return (setgid(entrance->gid) == 0 && setuid(entrance->uid) == 0) ||
            fail_system(error, errno, "cannot become the container's user");
+}
+
+/*
+ * The container may trace what runs in it. So the command gets none of the caller's files but the
+ * standard three, and no controlling terminal, on which it could type.
+ */
+static bool leave_caller(struct error *error)
+{
+    pid_list descriptors = { 0 };
+    bool good = pids_from_folder(&descriptors, opendir("/proc/self/fd")) && setsid() >= 0;
+
+    if (!good)
+        fail_system(error, errno, "cannot leave the caller's files and terminal");
+    ARRAY_EACH(number, &descriptors)
+        if (*number > STDERR_FILENO)
+            fcntl(*number, F_SETFD, FD_CLOEXEC);
+    ARRAY_FREE(&descriptors);
+    return good;
 }
 
 bool entrance_pass(const struct entrance *entrance, struct error *error)
 {
     const struct buffer *environment = &entrance->environment;
 
+    if (!leave_caller(error))
+        return false;
     ARRAY_EACH(list, &entrance->cgroups)
         if (write(*list, "0", 1) != 1)
             return fail_system(error, errno, "cannot join the container's cgroup");

@@ -181,6 +181,17 @@ static bool settle_header(struct mica_results *results, int file, struct error *
     return true;
 }
 
+/* Keeps runs that start together from each writing a header. Any reader could hold it for ever. */
+static void lock_briefly(int file)
+{
+    int64_t end = clock_read(CLOCK_MONOTONIC) + SECOND;
+    struct timespec pause = clock_timespec(10 * MILLISECOND);
+
+    while (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           clock_read(CLOCK_MONOTONIC) < end)
+        nanosleep(&pause, NULL);
+}
+
 static bool open_for_appending(struct mica_results *results, struct error *error)
 {
     int file = file_create(results->options->output, O_RDWR | O_APPEND, error);
@@ -193,7 +204,7 @@ static bool open_for_appending(struct mica_results *results, struct error *error
         close(file);
         return false;
     }
-    flock(file, LOCK_EX);
+    lock_briefly(file);
 
     bool good = settle_header(results, file, error);
     flock(file, LOCK_UN);

@@ -11,6 +11,7 @@
 #include "cli/run.h"
 #include "collectors/step/entrance.h"
 #include "collectors/step/helper.h"
+#include "collectors/step/sealed.h"
 #include "model/format.h"
 
 #define PROGRESS_PERIOD (200 * MILLISECOND)
@@ -173,7 +174,8 @@ bool mica_measure(struct options *options, const struct mica_settings *settings,
     session.plan = (struct step_plan){ &session.target, settings->exact, settings->duty / 100,
                                        settings->burst };
 
-    bool good = find_target(&session, settings->enter, error) &&
+    bool good = (!settings->enter || run_from_sealed_copy(error)) &&
+                find_target(&session, settings->enter, error) &&
                 (session.results = mica_results_open(options, settings, error)) &&
                 run_session(&session, error);
     good = mica_results_close(session.results, good, error);

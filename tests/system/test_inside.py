@@ -46,7 +46,7 @@ def fincore(path):
 
 @pytest.fixture
 def half_cached():
-    """A file whose first half is in the page cache. It is in the build folder, as /tmp may be in memory."""
+    """A file with its first half in the page cache. It is not in /tmp, which may be in memory."""
     if not shutil.which("fincore"):
         pytest.skip("needs fincore")
     path = BUILD / f"half-cached-{os.getpid()}"
@@ -178,6 +178,37 @@ def test_a_lease_is_not_broken(tmp_path, spawn):
         pytest.skip("this filesystem has no leases")
     assert only(rows("files", "-p", target.pid), path=f"{tmp_path}/leased")["resident"] is None
     assert target.poll() is None
+
+
+def test_holes_are_asked_about_up_to_a_limit(tmp_path, holder):
+    sizes = {"first": 10 << 30, "second": 505 << 30, "third": 1 << 30}
+    for name, size in sizes.items():
+        (tmp_path / name).touch()
+        os.truncate(tmp_path / name, size)
+    found = rows("files", "-p", holder(*(tmp_path / name for name in sizes)).pid)
+    assert [
+        only(found, path=str(tmp_path / name), size=size)["resident"]
+        for name, size in sizes.items()
+    ] == [0, None, 0]
+
+
+def test_a_name_that_now_leads_elsewhere_is_not_followed(tmp_path, spawn):
+    """A container can mount over its files, or swap them for links to the machine's."""
+    inside, other = tmp_path / "inside", tmp_path / "other"
+    inside.mkdir()
+    other.mkdir()
+    shutil.copy(program("load"), inside)
+    (other / "load").write_text("not the container's")
+    script = f"mount --bind {other} {inside} && exec /proc/self/fd/9 name moved"
+    target = spawn(
+        *("unshare", "--map-root-user", "--mount", "sh", "-c", f"exec 9<{inside}/load; {script}"),
+        stdout=subprocess.PIPE,
+    )
+    if not target.stdout.readline():
+        pytest.skip("needs user namespaces")
+    found = rows("files", "-p", target.pid)
+    sizes = {row["size"] for row in found if row["path"] == f"{inside}/load"}
+    assert sizes - {None} == {program("load").stat().st_size}
 
 
 @needs_root

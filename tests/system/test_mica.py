@@ -1,52 +1,21 @@
-"""hptop mica: counts worked out for small programs, its outputs, and that targets come to no harm."""
+"""hptop mica --exact: counts worked out for small programs, and its outputs."""
 
 import csv
+import fcntl
 import os
-import pathlib
-import platform
 import re
 import shutil
 import signal
 import subprocess
-import tarfile
-import time
 
 import pytest
 
-from support import (
-    BUILD,
-    HPTOP,
-    PATIENCE,
-    TOP,
-    hptop,
-    needs_root,
-    only,
-    parse_rows,
-    program,
-    refusal,
-    rows,
-    wait_until,
-)
+from support import NOBODY, hptop, needs_root, only, parse_rows, refusal, rows
+from support.mica import HEADER, SUBJECT, needs_mica
 
-pytestmark = pytest.mark.skipif(
-    platform.machine() != "x86_64" or "#define HAVE_ZYDIS" not in (BUILD / "config.h").read_text(),
-    reason="needs x86-64 and Zydis",
-)
+pytestmark = needs_mica
 
-SUBJECT = program("subject")
-HEADER = (TOP / "tests/support/mica-header.csv").read_text().strip().split(",")
-MIX = [name for name in HEADER if name.startswith("itypes_") and name != "itypes_instruction_cnt"]
 EXIT = "mov $60, %eax; mov $0, %edi; syscall"
-
-
-def ptrace_scope():
-    setting = pathlib.Path("/proc/sys/kernel/yama/ptrace_scope")
-    return int(setting.read_text()) if setting.exists() else 0
-
-
-may_attach = pytest.mark.skipif(
-    os.geteuid() != 0 and ptrace_scope() > 0, reason="Yama forbids attaching"
-)
 
 
 @pytest.fixture
@@ -78,12 +47,6 @@ def pick(row, prefix):
         for name, value in row.items()
         if name.startswith(prefix) and value
     }
-
-
-def status_of(pid, field):
-    return re.search(
-        rf"^{field}:\s+(\S+)", pathlib.Path(f"/proc/{pid}/status").read_text(), re.MULTILINE
-    )[1]
 
 
 def test_mix(exact):
@@ -286,6 +249,33 @@ def test_a_file_with_another_header_is_left_alone(tmp_path):
     assert path.read_text() == before and not (tmp_path / "ran").exists()
 
 
+@needs_root
+@pytest.mark.parametrize("kind", ["link", "hard link", "file", "fifo"])
+def test_what_another_user_left_at_the_csv_s_name_is_refused(assemble, tmp_path, kind):
+    path, other = tmp_path / "runs.csv", tmp_path / "other"
+    other.touch()
+    {
+        "link": lambda: path.symlink_to(other),
+        "hard link": lambda: os.link(other, path),
+        "file": path.touch,
+        "fifo": lambda: os.mkfifo(path),
+    }[kind]()
+    if kind != "hard link":
+        os.lchown(path, NOBODY, NOBODY)
+    message = refusal("mica", "--exact", "-o", path, "--", assemble("nop"), status=1)
+    assert "another user" in message or "hard links" in message
+    assert path.stat().st_size == other.stat().st_size == 0
+
+
+def test_a_reader_s_lock_on_the_csv_does_not_hang_a_run(assemble, tmp_path):
+    path = tmp_path / "runs.csv"
+    path.touch()
+    with open(path) as reader:
+        fcntl.flock(reader, fcntl.LOCK_EX)
+        hptop("mica", "--exact", "-o", path, "--", assemble("nop"))
+        assert only(list(csv.DictReader(reader)))["instruction_cnt"] == "4"
+
+
 @pytest.mark.parametrize(
     "arguments, status, words",
     [
@@ -344,261 +334,3 @@ def test_exact_shows_progress_and_reports_when_interrupted(screen):
     terminal.wait_for(r"instructions in .*Ctrl-C")
     terminal.press("C-c")
     terminal.wait_for("Instruction mix")
-
-
-def sample_enough(*arguments, process):
-    """Samples for longer and longer, as few steps fit the duty on a loaded machine."""
-    for seconds in 0.5, 2, 8, 32:
-        result = hptop(
-            "mica", "--format", "json", "--duty", 50, "-t", seconds, *arguments, status=None
-        )
-        for row in parse_rows(result.stdout):
-            if row["process"] == process and row["instruction_cnt"] >= 2000:
-                return row
-    pytest.fail(f"too few samples: {result.stderr}")
-
-
-def test_the_sampled_mix_of_a_child_is_near_the_exact_one():
-    intervals = rows("mica", "--exact", "--normalize", "--every", 3000, "--", SUBJECT, "steady", 2)
-    script = f"{SUBJECT} steady 0 >/dev/null & trap 'kill $!' TERM; wait"
-    sampled = sample_enough("--normalize", "--", "sh", "-c", script, process="subject")
-    assert sampled["sampled"] is True
-    assert max(abs(sampled[name] - intervals[-3][name]) for name in MIX) < 0.03
-
-
-@may_attach
-def test_sampled_threads_compute_the_same(workload):
-    target = workload("subject", "hash", 3)
-    sample_enough("-p", target.pid, process="subject")
-    target.terminate()
-    assert re.fullmatch(rb"rounds [1-9]\d* wrong 0\n", target.stdout.read())
-
-
-@may_attach
-def test_a_sampled_report_says_so_and_states_the_risk(workload):
-    target = workload("subject", "steady", 0)
-    result = wait_until(
-        lambda: (
-            run := hptop("mica", "-p", target.pid, "--duty", 50, "-t", 0.3, status=None)
-        ).stdout
-        and run
-    )
-    assert result.stdout.startswith("Sampled") and "Working set (a lower bound)" in result.stdout
-    assert "can kill the target" in result.stderr
-
-
-@may_attach
-def test_sampling_loses_no_signal_and_interrupts_no_call(workload, spawn):
-    target = workload("subject", "wary")
-    sampler = spawn(
-        HPTOP,
-        "mica",
-        "-p",
-        target.pid,
-        "--duty",
-        100,
-        "--burst",
-        50,
-        "--format",
-        "json",
-        stdout=subprocess.PIPE,
-    )
-    sent = 0
-    for _ in range(10):
-        wait_until(lambda: any(status_of(target.pid, "TracerPid") != "0" for _ in range(100)))
-        for _ in range(20):
-            target.send_signal(signal.SIGRTMIN)
-            sent += 1
-    wait_until(lambda: int(status_of(target.pid, "ShdPnd"), 16) == 0)
-    target.terminate()
-    assert target.stdout.read() == b"signals %d wrong 0\n" % sent
-    assert (
-        sampler.wait(PATIENCE) == 0
-        and only(parse_rows(sampler.stdout.read().decode()))["instruction_cnt"]
-    )
-
-
-@may_attach
-def test_a_sleeping_thread_is_never_woken(workload):
-    target = workload("load", "name", "sleeper")
-    wait_until(lambda: status_of(target.pid, "State") == "S")
-    before = status_of(target.pid, "voluntary_ctxt_switches")
-    assert (
-        "found running"
-        in hptop("mica", "-p", target.pid, "--duty", 100, "-t", 0.2, status=1).stderr
-    )
-    assert status_of(target.pid, "voluntary_ctxt_switches") == before
-
-
-def runs_on_alone(pid):
-    wait_until(lambda: status_of(pid, "TracerPid") == "0")
-    clock = ~pid << 3 | 2
-    start = time.clock_gettime(clock)
-    wait_until(lambda: time.clock_gettime(clock) > start + 0.01)
-
-
-@may_attach
-@pytest.mark.parametrize("stopped", [False, True])
-def test_the_target_survives_kill_9_of_hptop(workload, spawn, stopped):
-    target = workload("subject", "steady", 0)
-    sampler = spawn(
-        HPTOP,
-        "mica",
-        "-p",
-        target.pid,
-        "--duty",
-        100,
-        "--burst",
-        100000,
-        start_new_session=True,
-        stderr=subprocess.PIPE,
-    )
-    wait_until(lambda: status_of(target.pid, "TracerPid") != "0")
-    if stopped:
-        target.send_signal(signal.SIGSTOP)
-    os.killpg(sampler.pid, signal.SIGKILL)
-    sampler.stderr.read()  # The helper holds this open until it has ended.
-    if stopped:
-        wait_until(lambda: status_of(target.pid, "State") == "T")
-        target.send_signal(signal.SIGCONT)
-    runs_on_alone(target.pid)
-    target.terminate()
-    assert target.wait(PATIENCE) == 0
-
-
-def test_a_command_stepped_exactly_survives_kill_9_of_hptop(spawn):
-    stepper = spawn(
-        HPTOP,
-        "mica",
-        "--exact",
-        "--every",
-        1000,
-        "--format",
-        "json",
-        "--",
-        SUBJECT,
-        "steady",
-        0,
-        stdout=subprocess.PIPE,
-    )
-    pid = only(parse_rows(stepper.stdout.readline().decode()))["pid"]
-    try:
-        while stepper.stdout.readline() not in (b"ready\n", b""):
-            pass
-        stepper.kill()
-        runs_on_alone(pid)
-    finally:
-        os.kill(pid, signal.SIGTERM)
-    assert stepper.stdout.read().splitlines()[-1].isdigit()
-
-
-@pytest.mark.guest("v2")
-def test_a_threaded_program_in_a_container_computes_the_same(start_container):
-    container = start_container("worker", SUBJECT, "hash", 2)
-    container.wait_for("ready")
-    assert sample_enough("-G", "worker", process="subject")["container"] == "worker"
-    os.kill(container.pid, signal.SIGTERM)
-    container.wait_for("wrong")
-    assert re.search(r"rounds [1-9]\d* wrong 0\n", container.output())
-
-
-@pytest.mark.guest("hybrid")
-def test_enter_joins_every_namespace_and_hierarchy(start_container, spawn):
-    container = start_container("idle", program("load"), "name", "idle")
-    container.wait_for("ready")
-    sampler = spawn(
-        HPTOP,
-        "mica",
-        "--enter",
-        "idle",
-        "--",
-        program("load"),
-        "name",
-        "visitor",
-        stdout=subprocess.PIPE,
-    )
-    assert sampler.stdout.readline() == b"ready\n"
-    members = pathlib.Path(f"/sys/fs/cgroup/pids{container.path}/cgroup.procs").read_text().split()
-    (visitor,) = set(map(int, members)) - {container.pid}
-
-    def surroundings(pid):
-        folder = pathlib.Path(f"/proc/{pid}")
-        return (
-            [os.readlink(link) for link in sorted((folder / "ns").iterdir())],
-            status_of(pid, "CapEff"),
-            [(folder / name).read_bytes() for name in ("cgroup", "environ", "mountinfo")],
-            sorted(os.listdir(folder / "fd")),
-        )
-
-    assert surroundings(visitor) == surroundings(container.pid)
-    sampler.terminate()
-    sampler.wait(PATIENCE)
-    assert not pathlib.Path(f"/proc/{visitor}").exists()
-
-
-@pytest.mark.guest("v2")
-def test_the_recipe_for_a_command_from_an_image(tmp_path):
-    def podman(*arguments):
-        subprocess.run(
-            [
-                "podman",
-                "--cgroup-manager=cgroupfs",
-                "--events-backend=none",
-                "--storage-driver=vfs",
-                *arguments,
-            ],
-            check=True,
-            timeout=PATIENCE,
-        )
-
-    with tarfile.open(tmp_path / "image.tar", "w") as image:
-        image.add(shutil.which("busybox"), "bin/sleep")
-        image.add(SUBJECT, "bin/only-in-the-image")
-    # Images cannot be stored on the guest's root, which is an overlay.
-    subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "images", "/var/lib/containers"], check=True)
-    try:
-        podman("import", tmp_path / "image.tar", "example")
-        podman(
-            "run",
-            "--detach",
-            "--name=subject",
-            "--network=none",
-            "--ulimit=host",
-            "--log-driver=none",
-            "--pull=never",
-            "example",
-            "sleep",
-            "1000000",
-        )
-        hptop(
-            "mica",
-            "--exact",
-            "--enter",
-            "subject",
-            "--name",
-            "example",
-            "-o",
-            tmp_path / "runs.csv",
-            "--",
-            "only-in-the-image",
-            status=2,
-        )
-    finally:
-        podman("rm", "--force", "--time=0", "subject")
-        subprocess.run(["umount", "--lazy", "/var/lib/containers"], check=True)
-    row = only(list(csv.DictReader((tmp_path / "runs.csv").read_text().splitlines())))
-    assert (row["container"], row["process"]) == ("example", "only-in-the-ima") and int(
-        row["instruction_cnt"]
-    ) > 100
-
-
-@pytest.mark.guest("v2")
-def test_an_ordinary_user_samples_a_commands_children_under_yama():
-    setting = pathlib.Path("/proc/sys/kernel/yama/ptrace_scope")
-    before = setting.read_text()
-    setting.write_text("1")
-    try:
-        script = "(while :; do :; done) & trap 'kill $!' TERM; wait"
-        assert rows("mica", "--duty", 100, "-t", 1, "--", "sh", "-c", script, unprivileged=True)
-    finally:
-        setting.write_text(before)
