@@ -97,9 +97,17 @@ def meminfo(key):
 
 @pytest.mark.guest("v2")
 def test_low_memory_names_the_largest_process(watch, workload):
+    def spare():
+        return meminfo("MemAvailable") - meminfo("MemTotal") // 40
+
+    # Reserving huge pages takes most of the memory far sooner than touching it would.
     watcher = watch()
-    hog = workload("load", "touch", (meminfo("MemAvailable") - meminfo("MemTotal") // 40) // MIB)
-    watcher.wait_for(rule="memory_low", culprit=f"{hog.pid} (load)")
+    shell(f"echo {(spare() - 100 * MIB) // (2 * MIB)} >/proc/sys/vm/nr_hugepages")
+    try:
+        hog = workload("load", "touch", spare() // MIB)
+        watcher.wait_for(rule="memory_low", culprit=f"{hog.pid} (load)")
+    finally:
+        shell("echo 0 >/proc/sys/vm/nr_hugepages")
 
 
 @pytest.mark.guest("v2")
@@ -129,7 +137,7 @@ def test_swapping_names_who_is_swapped(watch, workload, make_cgroup):
 
 @pytest.mark.guest("v2")
 def test_a_slow_disk_names_its_writer(watch, workload):
-    shell("modprobe null_blk irqmode=2 completion_nsec=200000000")
+    shell("busybox modprobe null_blk irqmode=2 completion_nsec=200000000")
     watcher = watch()
     writer = workload("load", "write", "/dev/nullb0", 0)
     try:
@@ -140,7 +148,7 @@ def test_a_slow_disk_names_its_writer(watch, workload):
     finally:
         writer.kill()
         writer.wait()
-        shell("modprobe -r null_blk")
+        shell("busybox rmmod null_blk")
 
 
 def machine_with_load(folder, shares):
