@@ -12,12 +12,14 @@ enum { MOST_ENDED = 2048 };
 struct booking {
     struct key key;
     struct account *account;
+    uint64_t moved; /* the last frame in which a cell of the row, or of its threads, changed */
 };
 
 struct ledger {
     const struct ledger_plan *plan;
     struct catalog *catalog;
     int columns[MOST_FIGURES];
+    bool rates[MOST_FIGURES]; /* of tasks: these are 0 for the many that did nothing */
     size_t count;
     int comm, container, cgroup; /* columns of threads, processes and processes */
     struct map accounts;
@@ -59,21 +61,26 @@ void ledger_free(struct ledger *ledger)
     free(ledger);
 }
 
+static bool is_task(const struct ledger *ledger)
+{
+    return ledger->plan->entity == ENTITY_PROCESS || ledger->plan->entity == ENTITY_THREAD;
+}
+
 static void bind_columns(struct ledger *ledger, const struct frame *frame)
 {
     if (ledger->frames && ledger->catalog->fingerprint == frame->schema.fingerprint)
         return;
     catalog_update(ledger->catalog, &frame->schema);
-    for (size_t i = 0; i < ledger->count; i++)
+    for (size_t i = 0; i < ledger->count; i++) {
         ledger->columns[i] = catalog_find(ledger->catalog, ledger->plan->columns[i], NULL);
+
+        const struct metric *metric = ledger_metric(ledger, i);
+        ledger->rates[i] = is_task(ledger) && metric &&
+                           (metric->show == PER_SECOND || metric->show == PERCENT_OF_TIME);
+    }
     ledger->comm = table_column(&frame->tables[ENTITY_THREAD], "comm");
     ledger->container = table_column(&frame->tables[ENTITY_PROCESS], "container");
     ledger->cgroup = table_column(&frame->tables[ENTITY_PROCESS], "cgroup");
-}
-
-static bool is_task(const struct ledger *ledger)
-{
-    return ledger->plan->entity == ENTITY_PROCESS || ledger->plan->entity == ENTITY_THREAD;
 }
 
 static const char *task_place(const struct ledger *ledger, const struct frame *frame, uint32_t row,
@@ -153,7 +160,7 @@ static void book_row(struct ledger *ledger, const struct frame *frame, uint32_t 
 
     if (!booking->account || !key_equal(booking->key, key) ||
         (check_names && (!is_task(ledger) || renamed(ledger, frame, row))))
-        *booking = (struct booking){ key, open_account(ledger, frame, row) };
+        *booking = (struct booking){ key, open_account(ledger, frame, row), ledger->frames };
 
     struct account *account = booking->account;
     if (account->seen != ledger->frames) {
@@ -162,11 +169,31 @@ static void book_row(struct ledger *ledger, const struct frame *frame, uint32_t 
         ARRAY_PUSH(&ledger->present, account);
     }
     for (size_t i = 0; i < ledger->count; i++) {
+        if (ledger->rates[i] && booking->moved != ledger->frames)
+            continue;
+
         struct value value = evaluate_column(&(struct subject){ ledger->catalog, frame, &row, 1 },
                                              ledger->columns[i]);
 
         account->figures[i].known |= value_known(value);
         account->present[i] += value_known(value) ? value.number : 0;
+    }
+}
+
+static void note_moves(struct ledger *ledger, const struct table *table)
+{
+    bool of_members = table->entity != ledger->plan->entity;
+
+    ARRAY_EACH(cells, &table->columns) {
+        if (!cells->any_changed)
+            continue;
+        for (uint32_t changed = 0;
+             (changed = bitmap_next(cells->changed, changed, table->end)) < table->end; changed++) {
+            uint32_t row = of_members ? table_owner(table, changed) : changed;
+
+            if (row < ledger->bookings.count)
+                ledger->bookings.items[row].moved = ledger->frames;
+        }
     }
 }
 
@@ -221,6 +248,11 @@ void ledger_add(struct ledger *ledger, const struct frame *frame, size_t bucket)
     ledger->present.count = 0;
     while (ledger->bookings.count < table->end)
         ARRAY_PUSH(&ledger->bookings, (struct booking){ 0 });
+
+    if (is_task(ledger))
+        note_moves(ledger, &frame->tables[ENTITY_THREAD]);
+    if (table->entity == ENTITY_PROCESS)
+        note_moves(ledger, table);
 
     bool check_names = is_task(ledger)
                            ? names_changed(frame, ENTITY_THREAD, ledger->comm) ||
