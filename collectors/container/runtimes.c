@@ -236,12 +236,6 @@ void runtimes_forget(struct runtimes *runtimes)
 void runtimes_free(struct runtimes *runtimes)
 {
     runtimes_forget(runtimes);
-<<<<<<< HEAD
-    map_free_pointers(&runtimes->homes);
-=======
     state_files_free(&runtimes->files);
-    MAP_EACH(entry, &runtimes->homes)
-        free(entry->pointer);
-    map_free(&runtimes->homes);
->>>>>>> ca42c2e (wip)
+    map_free_pointers(&runtimes->homes);
 }

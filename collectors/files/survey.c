@@ -11,6 +11,7 @@
 
 #include "base/map.h"
 #include "base/maps.h"
+#include "base/quantity.h"
 #include "base/scan.h"
 #include "base/words.h"
 #include "collectors/files/residency.h"
