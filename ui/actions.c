@@ -78,9 +78,18 @@ void actions_handle(struct screen *screen, struct input input)
     }
 }
 
+/* A finding adds its key, but never hides the way back to live or to the whole machine. */
 const char *actions_hints(struct screen *screen)
 {
-    if (!screen->opened.count && screen_frame(screen)->tables[ENTITY_FINDING].count)
+    bool finding = !screen->opened.count && screen_frame(screen)->tables[ENTITY_FINDING].count;
+
+    if (finding && !screen->following)
+        return "?\thelp\n!\tculprit\nt T\tstep\nL\tlive\nEnter\topen\n[ ]\tpeaks\nj\tjump\n"
+               "P\tplay\n/\tfilter\nc m b\tsort\nq\tquit";
+    if (finding && screen->attachment.path)
+        return "?\thelp\n!\tculprit\nEnter\topen\nA\tdetach\nt T\trewind\ns w p o\tinspect\n"
+               "/\tfilter\nc m b\tsort\ni\tdetails\nq\tquit";
+    if (finding)
         return "?\thelp\n!\tculprit\nEnter\topen\nt T\trewind\ns w p o\tinspect\n/\tfilter\nc m "
                "b\tsort\ni\tdetails\nq\tquit";
     if (!screen->following)
