@@ -3,12 +3,13 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from guest.relay import Inside, Relay
-from support import HPTOP, IN_GUEST, as_nobody, program
+from support import HPTOP, IN_GUEST, PATIENCE, as_nobody, program
 from support.cgroups import Cgroup
 from support.containers import Container
 from support.terminal import Terminal
@@ -20,6 +21,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.pluginmanager.register(Inside() if IN_GUEST else Relay())
+    # Under nohup or `&` these are ignored, and the programs that tests start would inherit that.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -125,6 +130,15 @@ def screen():
     yield start
     for terminal in opened:
         terminal.close()
+
+
+@pytest.fixture(autouse=True)
+def time_limit():
+    """A test that hangs fails alone."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(4 * PATIENCE)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(autouse=True)
