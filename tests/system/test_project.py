@@ -67,8 +67,23 @@ def test_the_manual_is_clean():
     assert r"\fBswitches_forced\fR" in (BUILD / "man/hptop.1").read_text()
 
 
+PAGES = sorted([*TOP.glob("docs/*.md"), TOP / "README.md"])
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page, name)
+
+
 def examples():
-    for page in sorted([*TOP.glob("docs/*.md"), TOP / "README.md"]):
+    for page in PAGES:
         blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
         for number, block in enumerate(blocks, 1):
             yield pytest.param(block, id=f"{page.stem}-{number}")
