@@ -142,6 +142,14 @@ bool rule_bind(struct bound_rule *bound, const struct rule *rule, const struct s
     if (!bound->when || (bound->suspects && !bound->rank))
         return fail_usage(error, "the rule %s needs '%s'", rule->name,
                           bound->when ? "rank" : "when");
+    if (bound->rank_children && bound->suspects->entity == ENTITY_PROCESS) {
+        struct error unused;
+
+        bound->threads = catalog_create(ENTITY_THREAD);
+        catalog_update(bound->threads, schema);
+        bound->rank_threads = expression_parse_formula(rule->texts[RULE_RANK_CHILDREN],
+                                                       catalog_names(bound->threads), &unused);
+    }
     *key = RULE_SAY;
 
     struct buffer sentence = { 0 };
@@ -161,6 +169,8 @@ void rule_unbind(struct bound_rule *bound)
     expression_free(bound->lasts);
     expression_free(bound->rank);
     expression_free(bound->rank_children);
+    catalog_free(bound->threads);
+    expression_free(bound->rank_threads);
     *bound = (struct bound_rule){ 0 };
 }
 
@@ -171,7 +181,26 @@ static double score_of(const struct subject *subject, const struct expression *r
     return value_known(value) ? value.number : 0;
 }
 
-/* Thousandths of a point, by the parent's pid. */
+/* Credits are thousandths of a point, by pid. */
+static void add_credit(struct map *credits, uint64_t pid, double score)
+{
+    if (score > 0)
+        map_put(credits, KEY(pid, 0))->number += (uint64_t)fmin(score * 1000, 1e12);
+}
+
+static void credit_threads(const struct bound_rule *bound, const struct frame *frame,
+                           uint32_t process, struct map *credits)
+{
+    const struct table *threads = &frame->tables[ENTITY_THREAD];
+    uint64_t pid = frame->tables[ENTITY_PROCESS].keys[process].id;
+
+    TABLE_EACH_MEMBER(thread, threads, process)
+        if (threads->keys[thread].id != pid)
+            add_credit(credits, pid,
+                       score_of(&(struct subject){ bound->threads, frame, &thread, 1 },
+                                bound->rank_threads));
+}
+
 static void credit_parents(const struct bound_rule *bound, const struct frame *frame,
                            const row_list *rows, struct map *credits)
 {
@@ -182,8 +211,10 @@ static void credit_parents(const struct bound_rule *bound, const struct frame *f
         double score = score_of(&child, bound->rank_children);
         struct value parent = evaluate_column(&child, ppid);
 
-        if (score > 0 && value_known(parent) && parent.number >= 0 && parent.number <= INT32_MAX)
-            map_put(credits, KEY(parent.number, 0))->number += (uint64_t)fmin(score * 1000, 1e12);
+        if (value_known(parent) && parent.number >= 0 && parent.number <= INT32_MAX)
+            add_credit(credits, (uint64_t)parent.number, score);
+        if (bound->rank_threads)
+            credit_threads(bound, frame, *row, credits);
     }
 }
 

@@ -13,6 +13,8 @@ struct bound_rule {
     const struct rule *rule;
     struct catalog *subjects, *suspects;
     struct expression *when, *lasts, *rank, *rank_children;
+    struct catalog *threads; /* for rank_children, with that formula over them */
+    struct expression *rank_threads;
 };
 
 /* Free it in any case. On failure `*key` is the setting at fault. */

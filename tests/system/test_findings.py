@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import MIB, hptop, only, program, refusal, rows, wait_until
+from support import MIB, hptop, needs_root, only, program, refusal, rows, wait_until
 from support.findings import BUILT_IN, Watcher, rule_for_name, write_rules
 from support.machine import Machine
 
@@ -51,6 +51,13 @@ def test_throttling_names_whose_quota_it_is(watch, workload, make_cgroup):
         rf"{child.path} is throttled in \d+% of periods by {parent.path}'s CPU limit of 0.05 cores",
         found["message"],
     )
+
+
+@needs_root
+def test_a_storm_of_threads_names_their_process(watch, workload):
+    """Its threads are too short to be seen without the exits collector."""
+    process = workload("churn", "threads", 10**9, 0)
+    watch().wait_for(rule="fork_storm", culprit=f"{process.pid} (churn)")
 
 
 def test_a_fork_storm_names_the_parent(watch, workload):
