@@ -1,5 +1,8 @@
 /* Adds and drops the rows of tasks, and stores what every source works out in the same way. */
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "collectors/tasks/tasks.h"
 
@@ -133,6 +136,16 @@ static bool in_sight(const struct tasks *tasks, uint32_t row)
            focus_has(focus, ENTITY_PROCESS, threads->keys[row]);
 }
 
+/* The kernel gives a wchan of 0 for a thread that woke since, and to those who may not trace it. */
+static enum state why_no_wchan(const struct tasks *tasks, pid_t pid, pid_t tid)
+{
+    int root = host_open_path(tasks->host, O_PATH, "/proc/%d/task/%d/root", pid, tid);
+
+    if (root >= 0)
+        close(root);
+    return root == -EACCES || root == -EPERM ? DENIED : NOT_APPLICABLE;
+}
+
 static void store_wchan(struct tasks *tasks, const struct sighting *sighting)
 {
     struct table *table = tasks->threads.table;
@@ -147,16 +160,15 @@ static void store_wchan(struct tasks *tasks, const struct sighting *sighting)
         if (sighting->ran)
             cell_set_unknown(table, row, column, UNREAD);
     } else if (sighting->ran || (known != KNOWN && known != DENIED)) {
-        const char *name =
-            host_reread(tasks->host, NULL, "/proc/%d/task/%d/wchan",
-                        (int)tasks->processes.table->keys[table_owner(table, row)].id,
-                        (int)table->keys[row].id);
+        pid_t pid = (pid_t)tasks->processes.table->keys[table_owner(table, row)].id;
+        pid_t tid = (pid_t)table->keys[row].id;
+        const char *name = host_reread(tasks->host, NULL, "/proc/%d/task/%d/wchan", pid, tid);
 
-        /* The kernel says 0 to those who may not trace the thread. */
         if (name && strcmp(name, "0") != 0)
             cell_set_text(table, row, column, name);
         else
-            cell_set_unknown(table, row, column, DENIED);
+            cell_set_unknown(table, row, column,
+                             known == DENIED ? DENIED : why_no_wchan(tasks, pid, tid));
     }
 }
 

@@ -188,8 +188,14 @@ static void sample_source(struct collection *collection, struct source *source,
     struct table *table = &collection->setup.frame->tables[ENTITY_SOURCE];
     uint32_t row = table_add(table, KEY(source - collection->sources.items, 0), NO_ROW, ROW_ADDED);
     const struct collector *collector = source->collector;
+    size_t refused = table->frame->refused;
     bool whole = source->state && (!collector->sample ||
                                    collector->sample(source->state, sampling, &source->problem));
+
+    if (table->frame->refused > refused)
+        whole = fail(&source->problem, "%zu rows are left out, as a sample holds no more",
+                     table->frame->refused - refused);
+
     const char *summary = source->state && collector->describe ? collector->describe(source->state)
                                                                : collector->summary;
     const char *status = whole            ? "on"

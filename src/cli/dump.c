@@ -51,7 +51,9 @@ static bool configure(struct dump *dump, const struct schema *schema, struct err
         prctl(PR_SET_CHILD_SUBREAPER, 1);
         dump->query->scope.ancestor = getpid();
     }
-    return query_configure(dump->query, &request, schema, error);
+    return query_configure(dump->query, &request, schema, error) &&
+           (dump->query->tree == request.tree ||
+            fail_usage(error, "--tree needs processes, cgroups or disks, and no --sum-by"));
 }
 
 static void narrow(struct dump *dump)
@@ -145,7 +147,7 @@ static bool dump_live(struct dump *dump, struct error *error)
     if (options->from.kind || options->to.kind)
         return fail_usage(error, "--from and --to need a recording: hptop dump PATH");
 
-    bool good = run_prepare(&run, options, error) && name_check_user(options, error) &&
+    bool good = run_prepare(&run, options, error) && name_check_tasks(options, error) &&
                 (dump->sampler = sampler_create(options, error)) &&
                 ((!of_findings(options) && !options->record) ||
                  sampler_judge(dump->sampler, options, error)) &&

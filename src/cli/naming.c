@@ -33,12 +33,9 @@ char *name_cgroup(const char *name, struct error *error)
     return path;
 }
 
-bool name_check_user(const struct options *options, struct error *error)
+static bool check_user(const char *user, struct error *error)
 {
-    const char *user = options->scope.user;
-
-    return !user || options->snapshots || (*user && !user[strspn(user, "0123456789")]) ||
-           getpwnam(user) ||
+    return !user || (*user && !user[strspn(user, "0123456789")]) || getpwnam(user) ||
            fail_usage(error,
                       "unknown user '%.60s'; give a name from the password database, or a uid",
                       user);
@@ -59,6 +56,18 @@ static bool check_ids(const struct scope *scope, struct host *host, struct error
         if (!host_has(host, "/proc/%d", *tid))
             return fail(error, "there is no thread %d", *tid);
     return true;
+}
+
+bool name_check_tasks(const struct options *options, struct error *error)
+{
+    if (options->snapshots || !scope_names_tasks(&options->scope))
+        return true;
+
+    struct host *host = host_open(error);
+    bool good =
+        host && check_user(options->scope.user, error) && check_ids(&options->scope, host, error);
+    host_close(host);
+    return good;
 }
 
 /* Whole processes where the process matches, and single threads where only they do. */
@@ -87,7 +96,7 @@ static bool find_tasks(const struct options *options, struct target *target, str
 {
     struct scope scope = options->scope;
 
-    if (!name_check_user(options, error) || !check_ids(&scope, target->host, error))
+    if (!name_check_tasks(options, error))
         return false;
     if (!scope.comm && !scope.user && !target->cgroup) {
         ARRAY_EACH(pid, &scope.pids)

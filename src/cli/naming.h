@@ -15,8 +15,8 @@ char *name_cgroup(const char *name, struct error *error);
 bool name_target(const struct options *options, pid_t command, struct target *target,
                  struct error *error);
 
-/* Fails for a -u that this machine does not know. */
-bool name_check_user(const struct options *options, struct error *error);
+/* Fails for a -u, -p or --tid that this machine does not know. */
+bool name_check_tasks(const struct options *options, struct error *error);
 
 /* The view options as a request; under -G, the view that takes the named one's place. */
 bool name_view(const struct options *options, struct query_request *request, struct error *error);

@@ -153,11 +153,18 @@ static bool convert(const struct options *options, const struct profile_settings
                     struct error *error)
 {
     bool piped = strcmp(settings->input, "-") == 0;
-    FILE *stream = piped ? stdin : fopen(settings->input, "re");
+    int file = piped ? STDIN_FILENO : file_open_any(settings->input, error);
     struct profile profile = { 0 };
 
-    if (!stream)
-        return fail_system(error, errno, "cannot read %s", settings->input);
+    if (file < 0)
+        return false;
+
+    FILE *stream = piped ? stdin : fdopen(file, "r");
+    if (!stream) {
+        fail_system(error, errno, "cannot read %s", settings->input);
+        close(file);
+        return false;
+    }
 
     bool good = (convert_perf_data(stream, &settings->request, report_progress, &profile, error) ||
                  fail_within(error, "%s", piped ? "standard input" : settings->input)) &&

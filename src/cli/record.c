@@ -35,19 +35,14 @@ struct session {
 static bool narrow(struct session *session, struct error *error)
 {
     const struct options *options = session->options;
-    struct target target = { 0 };
 
     if (!options->cgroup && !scope_names_tasks(&options->scope))
         return true;
 
-    bool by_id = options->scope.pids.count || options->scope.tids.count;
-    bool good = name_check_user(options, error) &&
-                (options->snapshots || (!by_id && !options->cgroup) ||
-                 name_target(&(struct options){ .cgroup = options->cgroup,
-                                                .scope = { .pids = options->scope.pids,
-                                                           .tids = options->scope.tids } },
-                             0, &target, error));
-    target_free(&target);
+    char *path = NULL;
+    bool good = name_check_tasks(options, error) && (options->snapshots || !options->cgroup ||
+                                                     (path = name_cgroup(options->cgroup, error)));
+    free(path);
     sampler_narrow(session->sampler, excerpt_create(&options->scope, options->cgroup));
     return good;
 }

@@ -112,7 +112,7 @@ static bool run_screen(struct options *options, void *own, struct error *error)
     struct live live = { .inspections.bell = bell_create(error) };
     struct settings settings = { 0 };
     bool good = run_prepare(&live.run, options, error) && live.inspections.bell >= 0 &&
-                preferences_load(options, &settings, error) && name_check_user(options, error) &&
+                preferences_load(options, &settings, error) && name_check_tasks(options, error) &&
                 (live.sampler = sampler_create(options, error)) &&
                 sampler_judge(live.sampler, options, error) &&
                 recorder_accompany(live.sampler, options->record, &live.recorder, error) &&

@@ -209,8 +209,10 @@ uint32_t table_add(struct table *table, struct key key, uint32_t owner, enum lif
     while (table->first_free < table->end && table->lives[table->first_free] != ROW_FREE)
         table->first_free++;
     row = MIN(table->first_free, table->end);
-    if (!row_fits(table, row, MOST_COLLECTED_CELLS) || !table_place(table, row, key))
+    if (!row_fits(table, row, MOST_COLLECTED_CELLS) || !table_place(table, row, key)) {
+        table->frame->refused++;
         return NO_ROW;
+    }
     table->lives[row] = life;
     if (table_link(table, row, owner) && !table_too_deep(table, row))
         return row;

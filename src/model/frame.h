@@ -84,6 +84,7 @@ struct frame {
     struct table tables[ENTITY_COUNT];
     struct pool texts;
     const struct words *only_columns; /* if set, a decoder leaves all others unread */
+    size_t refused;                   /* rows for which table_add() had no room, ever */
 };
 
 struct frame *frame_create(void);

@@ -306,11 +306,18 @@ static struct expression *parse_call(struct parser *parser, const struct symbol 
     else if (call->left)
         call->unit =
             (call->right && call->operation >= OP_AT_LOWEST ? call->right : call->left)->unit;
-    if ((call->operation == OP_TOTAL || call->operation == OP_GROWTH) &&
-        (!call->left || call->left->operation != OP_COLUMN)) {
+    if (call->operation != OP_TOTAL && call->operation != OP_GROWTH)
+        return call;
+
+    const struct metric *counter = call->left && call->left->operation == OP_COLUMN
+                                       ? &parser->names.columns[call->left->column]
+                                       : NULL;
+    if (!counter || counter->kind != COUNTER) {
         fail_usage(parser->error, "%s) takes the name of a counter", function->text);
         return give_up(call);
     }
+    if (counter->show == PERCENT_OF_TIME)
+        call->unit = SECONDS;
     return call;
 }
 

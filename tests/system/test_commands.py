@@ -155,6 +155,8 @@ def test_a_command_is_measured_with_its_children():
         (["dump", "-G", "no-such-group"], "no-such-group"),
         (["dump", "--without", "task"], "did you mean 'tasks'"),
         (["dump", "-f", "cpu >"], "expected"),
+        (["dump", "-f", "growth(mem_rss) > 0"], "the name of a counter"),
+        (["dump", "-v", "nets", "--tree"], "--tree needs"),
         (["dump", "-f", "(cpu > 1"], "expected ')'"),
         (["dump", "-f", "comm == 'a"], "closing quote"),
         (["dump", "-f", "cpu > user"], "cannot compare"),
@@ -166,6 +168,17 @@ def test_a_command_is_measured_with_its_children():
 )
 def test_bad_input_gets_one_clear_line(arguments, words):
     assert words in refusal(*arguments)
+
+
+def test_a_process_that_does_not_exist_is_named():
+    assert "no process 2147483647" in refusal("dump", "-p", 2147483647, status=1)
+
+
+def test_a_total_of_cpu_time_is_a_time():
+    def matches(condition):
+        return len(rows("dump", "-n", 1, "-d", 0.05, "-p", os.getpid(), "-f", condition))
+
+    assert (matches("total(cpu_user) > 1ms"), matches("total(cpu_user) > 10h")) == (1, 0)
 
 
 def test_output_files_are_private_and_survive_a_bad_option(zoo, tmp_path):

@@ -55,6 +55,7 @@ def test_their_links_are_not_followed(theirs, private):
         assert "another user's symbolic link" in refusal("record", "-o", target, *ONCE, status=1)
     for source in (file, folder, folder / private.name):
         assert "another user's symbolic link" in refusal("dump", source, status=1)
+    assert "another user's symbolic link" in refusal("profile", "-i", file, status=1)
 
 
 def test_a_link_of_ones_own_is_followed(tmp_path):
