@@ -35,7 +35,9 @@ bool loader_open(struct loader *loader, const void *image, size_t size, const vo
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hptop",
                 .btf_custom_path = types_path());
 
-    libbpf_set_print(NULL);
+    /* The way to learn why a verifier rejects a program. */
+    if (!getenv("LIBBPF_LOG_LEVEL"))
+        libbpf_set_print(NULL);
     *loader = (struct loader){ .object = bpf_object__open_mem(image, size, &options) };
     if (!loader->object)
         return fail_system(error, errno, "cannot parse the embedded BPF program");

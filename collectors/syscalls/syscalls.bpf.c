@@ -291,7 +291,11 @@ __noinline int send_string(__u32 argument, __u64 address, bool in_kernel)
     long size = in_kernel ? bpf_probe_read_kernel_str(record->text, KERNEL_TEXT, string)
                           : bpf_probe_read_user_str(record->text, KERNEL_TEXT, string);
     record->whole = size < KERNEL_TEXT;
-    return size > 0 && size <= KERNEL_TEXT && send(record, sizeof *record + size);
+    if (size <= 0)
+        return 0;
+    /* The compiler would fold both bounds into one test, which older verifiers cannot follow. */
+    barrier_var(size);
+    return (__u64)size <= KERNEL_TEXT && send(record, sizeof *record + size);
 }
 
 static __always_inline const struct file___trace *file_of(__u32 descriptor)
