@@ -345,6 +345,9 @@ void tracker_feed(struct sched_tracker *tracker, const struct event *event)
     default:
         break;
     }
+    /* A CPU is found offline some time after its last events, and is not idle from then on. */
+    if (cpu->offline && cpu->current == &cpu->idle)
+        forget_current(tracker, cpu);
 }
 
 void tracker_settle(struct sched_tracker *tracker, int64_t time)
