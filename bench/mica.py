@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What mica costs: against bare single-stepping, to a sampled target, and for each reuse distance."""
+"""What mica costs: beside bare single-stepping, to a sampled target, and per reuse distance."""
 
 import json
 import math

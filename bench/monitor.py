@@ -35,8 +35,9 @@ ATOP = "atop " + version("atop", "-V")
 def own_programs() -> dict[str, Command]:
     programs: dict[str, Command] = {USER: common.as_nobody(SCREEN)}
     if os.geteuid() == 0:
-        subprocess.run(["make", "-s", "-C", common.BUILD, "bench/floor"], check=True,
-                       stdout=subprocess.DEVNULL)
+        subprocess.run(
+            ["make", "-s", "-C", common.BUILD, "bench/floor"], check=True, stdout=subprocess.DEVNULL
+        )
         programs = {ROOT: SCREEN, **programs, FLOOR: [common.BUILD / "bench" / "floor"]}
     return programs
 
@@ -44,11 +45,17 @@ def own_programs() -> dict[str, Command]:
 def compare(title: str, targets: dict[str, tuple[str, int]]) -> None:
     """`targets` names, for each hptop, a peer and how many times cheaper it has to be."""
     costs = common.steady_costs(
-        {**own_programs(), HTOP: ["htop", "-d", 10], "top -H": ["top", "-H", "-d", 1]}, SECONDS, WARM_UP)
+        {**own_programs(), HTOP: ["htop", "-d", 10], "top -H": ["top", "-H", "-d", 1]},
+        SECONDS,
+        WARM_UP,
+    )
     # These two come second, as all at once would leave two cores too busy to keep the pace.
     # An empty ATOPACCT stops atop from switching process accounting on.
-    costs |= common.steady_costs({ATOP: ["env", "ATOPACCT=", "atop", "-y", 1],
-                                  "pidstat -t": ["pidstat", "-t", 1]}, SECONDS / 2, warm_up=2)
+    costs |= common.steady_costs(
+        {ATOP: ["env", "ATOPACCT=", "atop", "-y", 1], "pidstat -t": ["pidstat", "-t", 1]},
+        SECONDS / 2,
+        warm_up=2,
+    )
 
     def rate(cost: Cost) -> float:
         return 1000 * cost.cpu / cost.wall
@@ -62,9 +69,19 @@ def compare(title: str, targets: dict[str, tuple[str, int]]) -> None:
         return f"{f'1/{times} of' if times > 1 else 'below'} {peer}: {cheap}; 40 MiB: {small}"
 
     common.print_table(
-        title, ["Program", "CPU ms a second", f"{HTOP} costs", "Peak MiB", "Target"],
-        [[name, f"{rate(cost):.1f}", f"{costs[HTOP].cpu / SECONDS * 1000 / rate(cost):.1f} times",
-          f"{cost.peak / MIB:.1f}", target(name)] for name, cost in costs.items()])
+        title,
+        ["Program", "CPU ms a second", f"{HTOP} costs", "Peak MiB", "Target"],
+        [
+            [
+                name,
+                f"{rate(cost):.1f}",
+                f"{costs[HTOP].cpu / SECONDS * 1000 / rate(cost):.1f} times",
+                f"{cost.peak / MIB:.1f}",
+                target(name),
+            ]
+            for name, cost in costs.items()
+        ],
+    )
 
 
 def on_crowd(name: str, shape: Crowd, targets: dict[str, tuple[str, int]]) -> None:
@@ -82,10 +99,19 @@ def growth() -> None:
     common.print_table(
         "From 2,000 to 20,000 threads",
         ["Program", "CPU ms a second", "Peak MiB", "Target: at most 10 times either"],
-        [[name, " to ".join(f"{1000 * each[name].cpu / each[name].wall:.1f}" for each in costs),
-          " to ".join(f"{each[name].peak / MIB:.1f}" for each in costs),
-          verdict(many[name].cpu <= 10 * few[name].cpu and many[name].peak <= 10 * few[name].peak)]
-         for name in few if name != FLOOR])
+        [
+            [
+                name,
+                " to ".join(f"{1000 * each[name].cpu / each[name].wall:.1f}" for each in costs),
+                " to ".join(f"{each[name].peak / MIB:.1f}" for each in costs),
+                verdict(
+                    many[name].cpu <= 10 * few[name].cpu and many[name].peak <= 10 * few[name].peak
+                ),
+            ]
+            for name in few
+            if name != FLOOR
+        ],
+    )
 
 
 def latencies(command: Command) -> tuple[float, float]:
@@ -116,13 +142,20 @@ def response() -> None:
         for name, command in own_programs().items():
             if name != FLOOR:
                 first, answer = latencies(command)
-                figures += [(f"{name}: first rows on screen", first, 200),
-                            (f"{name}: slowest answer to a key", answer, 50)]
+                figures += [
+                    (f"{name}: first rows on screen", first, 200),
+                    (f"{name}: slowest answer to a key", answer, 50),
+                ]
         if os.geteuid() == 0:
             figures.append((f"{ROOT}: longest interval at -d 0.1", longest_interval(), 125))
-    common.print_table("Response on the standard crowd", ["What", "ms", "Target"],
-                       [[what, f"{taken:.0f}", f"{most} ms: {verdict(taken <= most)}"]
-                        for what, taken, most in figures])
+    common.print_table(
+        "Response on the standard crowd",
+        ["What", "ms", "Target"],
+        [
+            [what, f"{taken:.0f}", f"{most} ms: {verdict(taken <= most)}"]
+            for what, taken, most in figures
+        ],
+    )
 
 
 def switches() -> None:
@@ -146,11 +179,13 @@ def switches() -> None:
 
 
 PARTS: dict[str, Callable[[], None]] = {
-    "idle": lambda: compare("Threads view at 1 s, without a crowd",
-                            {ROOT: (HTOP, 1), USER: (HTOP, 1)}),
+    "idle": lambda: compare(
+        "Threads view at 1 s, without a crowd", {ROOT: (HTOP, 1), USER: (HTOP, 1)}
+    ),
     "standard": lambda: on_crowd("standard", common.STANDARD, {ROOT: (HTOP, 20), USER: (HTOP, 8)}),
-    "scattered": lambda: on_crowd("scattered", common.SCATTERED,
-                                  {ROOT: (HTOP, 12), USER: (HTOP, 3)}),
+    "scattered": lambda: on_crowd(
+        "scattered", common.SCATTERED, {ROOT: (HTOP, 12), USER: (HTOP, 3)}
+    ),
     "busy": lambda: on_crowd("busy", common.BUSY, {ROOT: (HTOP, 8), USER: (ATOP, 1)}),
     "growth": growth,
     "response": response,

@@ -121,7 +121,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="hptop-bench-") as name:
         folder = pathlib.Path(name)
         common.print_table(
-            f"Profiles: CPU seconds for {seconds:g} s at {FREQUENCY} Hz, from start to named stacks",
+            f"Profiles: CPU seconds for {seconds:g} s at {FREQUENCY} Hz, up to named stacks",
             [
                 "Workload",
                 "hptop profile",

@@ -123,7 +123,7 @@ def main() -> None:
             ]
         )
     print_table(
-        f"Tracing a cgroup in which dd copies {options.blocks:,} single bytes (median of {options.rounds})",
+        f"Tracing dd on {options.blocks:,} single bytes (median of {options.rounds})",
         ["Tracer", "dd, s", "Added, s", "Added, against perf", "Writes lost, at worst", "Target"],
         rows,
     )

@@ -21,6 +21,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.pluginmanager.register(Inside() if IN_GUEST else Relay())
+    config.pluginmanager.import_plugin("support.tracing")
     # Under nohup or `&` these are ignored, and the programs that tests start would inherit that.
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)

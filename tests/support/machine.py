@@ -89,7 +89,7 @@ class Machine:
         self.uptime = 999
 
     def snapshot(self, after=1, boot=BOOT):
-        """The next sample, that many seconds after the last. Another `boot` steps the wall clock."""
+        """The next sample, that many seconds later. Another `boot` steps the wall clock."""
         self.uptime += after
         self.count += 1
         return Snapshot(self.folder / str(self.count - 1), self.uptime, boot)

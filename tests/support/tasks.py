@@ -22,8 +22,12 @@ class Stepper(contextlib.AbstractContextManager):
     """Has taken its first sample. Skips the test unless all the collectors work."""
 
     def __init__(self, collectors, prefix=(), pid=-1):
-        self.process = subprocess.Popen([*prefix, BUILD / "tests/tools/stepper", collectors],
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            [*prefix, BUILD / "tests/tools/stepper", collectors],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
         self.first = self.sample(pid)
         for name in collectors.split(","):
             source = self.first.sources[name]
@@ -56,6 +60,7 @@ def release(churn):
 
 def wait_for_state(pid, states):
     """Until every thread of a process is in one of these states, and has left the CPU."""
+
     def thread_settled(task):
         state = (task / "stat").read_text().rpartition(") ")[2][0]
         return state in states and (state == "Z" or (task / "wchan").read_text() != "0")
@@ -68,4 +73,6 @@ def wait_for_state(pid, states):
 
 
 def children(pid):
-    return [int(word) for word in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    return [
+        int(word) for word in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    ]

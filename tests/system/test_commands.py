@@ -13,7 +13,8 @@ from support import HPTOP, NOBODY, hptop, needs_root, only, refusal, rows
 from support.machine import Machine
 
 COLUMNS = {
-    "procs threads": """pid tid ppid user state comm cmdline cgroup container threads policy priority
+    "procs threads": """pid tid ppid user state comm cmdline cgroup container threads policy
+        priority
         nice processor age cpu cpu_user cpu_system cpu_wait cpu_children mem_rss mem_virtual
         mem_shared mem_text mem_swap io_read io_write io_wait faults_minor faults_major
         switches_voluntary switches_forced wchan exited""",
@@ -23,13 +24,16 @@ COLUMNS = {
         pressure_io pressure_cpu_full pressure_mem_full pressure_io_full""",
     "disks": """disk parent mount io_read io_write read_ops write_ops read_latency write_latency
         discard_ops flush_ops queue busy""",
-    "cpus": "processor online frequency cpu cpu_user cpu_system cpu_irq cpu_iowait cpu_steal cpu_guest",
+    "cpus": """processor online frequency cpu cpu_user cpu_system cpu_irq cpu_iowait cpu_steal
+        cpu_guest""",
     "nets": "interface net_received net_sent packets_received packets_sent net_errors net_drops",
-    "host": """cpu cpu_user cpu_system cpu_irq cpu_iowait cpu_steal cpu_guest load1 load5 load15 uptime
+    "host": """cpu cpu_user cpu_system cpu_irq cpu_iowait cpu_steal cpu_guest
+        load1 load5 load15 uptime
         mem_total mem_used mem_available mem_anon mem_file mem_slab mem_dirty mem_locked swap_total
         swap_used swap_in swap_out reclaim_background reclaim_direct faults_major switches
         interrupts forks tasks tasks_running tasks_blocked io_read io_write net_received net_sent
-        pressure_cpu pressure_mem pressure_io pressure_cpu_full pressure_mem_full pressure_io_full""",
+        pressure_cpu pressure_mem pressure_io
+        pressure_cpu_full pressure_mem_full pressure_io_full""",
 }
 
 

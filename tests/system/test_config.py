@@ -4,7 +4,10 @@ import pytest
 
 from support.machine import Machine
 
-PLAIN = "[general]\nview = threads\n\n[threads]\ncolumns = tid,comm,cpu\nsort = +tid\nfilter = comm ~ 'a ;|web'\n"
+PLAIN = (
+    "[general]\nview = threads\n\n"
+    "[threads]\ncolumns = tid,comm,cpu\nsort = +tid\nfilter = comm ~ 'a ;|web'\n"
+)
 
 
 @pytest.fixture
@@ -31,7 +34,8 @@ def start(screen, tmp_path):
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r").rstrip(),
         PLAIN.upper().replace("'A ;|WEB'", "'a ;|web'"),
-        '# mine\n [ General ] \n\tview="threads" ; why\n[threads]\n  columns :  tid , comm,cpu\n  sort\u00a0= +tid # so\n'
+        '# mine\n [ General ] \n\tview="threads" ; why\n'
+        "[threads]\n  columns :  tid , comm,cpu\n  sort\u00a0= +tid # so\n"
         "  filter = comm ~ 'a ;|web'" + " or comm == none" * 40,
     ],
     ids=["plain", "windows", "cr", "capitals", "spacing"],
@@ -63,7 +67,7 @@ def test_a_bad_line_is_reported_with_its_number(config, start, text, message):
     assert message in terminal.tmux("capture-pane", "-p", "-J", "-S", "-5")
 
 
-@pytest.mark.parametrize("text", ['"web server"', "comm != a #b", "comm != \"a;\" ;b"])
+@pytest.mark.parametrize("text", ['"web server"', "comm != a #b", 'comm != "a;" ;b'])
 def test_a_saved_filter_comes_back_as_it_was(start, text):
     terminal = start("-f", text)
     terminal.wait_for("filter: ")

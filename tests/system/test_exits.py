@@ -31,7 +31,9 @@ def test_a_process_between_two_samples_gets_a_row_for_one_interval(sources, tmp_
         assert process["+cpu"] == thread["+cpu"]
         if sources == BPF:
             assert process["cmdline"] == f"head -c {MIB} /dev/zero"
-            assert process["+cpu"] == pytest.approx((usage.ru_utime + usage.ru_stime) * 1e6, rel=0.25)
+            assert process["+cpu"] == pytest.approx(
+                (usage.ru_utime + usage.ru_stime) * 1e6, rel=0.25
+            )
         assert stepper.sample(child.pid).processes == []
 
 
@@ -78,7 +80,7 @@ def test_a_zombie_has_exited_in_one_interval_only(sources, workload):
     with Stepper(sources) as stepper:
         parent = start_churn(workload, "zombie", 7)
         release(parent)
-        zombie, = children(parent.pid)
+        (zombie,) = children(parent.pid)
         wait_for_state(zombie, "Z")
         found = [only(stepper.sample(zombie).processes) for _ in range(3)]
     assert [row["exited"] for row in found] == [1, 0, 0]
@@ -91,8 +93,10 @@ def cgroup_microseconds(cgroup):
     return int(cgroup.file("cpu.stat").read_text().split()[1])
 
 
-@pytest.mark.parametrize("place", ["host", *(pytest.param(layout, marks=pytest.mark.guest(layout))
-                                             for layout in ("v2", "v1"))])
+@pytest.mark.parametrize(
+    "place",
+    ["host", *(pytest.param(layout, marks=pytest.mark.guest(layout)) for layout in ("v2", "v1"))],
+)
 def test_rows_account_for_the_cpu_time_of_short_commands(place, workload, make_cgroup):
     count = 100 if IN_GUEST else 2000
     cgroup = make_cgroup("odd name", parent=make_cgroup())
@@ -142,6 +146,17 @@ def test_lost_exits_are_counted_and_said(sources, workload):
 def test_dump_shows_the_short_commands_of_a_measured_command(without):
     if only(rows("doctor", "--without", without), source="exits")["status"] == "unavailable":
         pytest.skip("exits cannot be heard of here")
-    found = rows("dump", "-d", "100ms", "--without", without, "-f", "exited", "--",
-                 "sh", "-c", "sleep 0.2; for i in 1 2 3; do sh -c 'exit 5'; done; sleep 0.2")
+    found = rows(
+        "dump",
+        "-d",
+        "100ms",
+        "--without",
+        without,
+        "-f",
+        "exited",
+        "--",
+        "sh",
+        "-c",
+        "sleep 0.2; for i in 1 2 3; do sh -c 'exit 5'; done; sleep 0.2",
+    )
     assert [row["exit_status"] for row in found].count(5) == (0 if without == "exits" else 3)

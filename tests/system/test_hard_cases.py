@@ -269,7 +269,10 @@ def test_few_descriptors_cost_no_rows(workload):
 def test_a_process_row_leaves_out_its_reaped_children(spawn, tmp_path):
     gate = tmp_path / "gate"
     os.mkfifo(gate)
-    script = 'read go <"$0"; dd if=/dev/zero of="$0.data" bs=1M count=32 2>/dev/null; echo done; read go <"$0"'
+    script = (
+        'read go <"$0"; dd if=/dev/zero of="$0.data" bs=1M count=32 2>/dev/null; '
+        'echo done; read go <"$0"'
+    )
     parent = spawn("sh", "-c", script, gate, stdout=subprocess.PIPE)
     output = tmp_path / "rows.json"
     monitor = spawn(HPTOP, "dump", "-d", 0.1, "-p", parent.pid, "-o", output)

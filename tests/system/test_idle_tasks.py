@@ -32,7 +32,12 @@ def now():
 
 @pytest.mark.parametrize(
     "sources",
-    ["tasks", "bpf,tasks", "bpf,tasks,exits", pytest.param("bpf,tasks,exits", id="guest", marks=pytest.mark.guest("v2"))],
+    [
+        "tasks",
+        "bpf,tasks",
+        "bpf,tasks,exits",
+        pytest.param("bpf,tasks,exits", id="guest", marks=pytest.mark.guest("v2")),
+    ],
 )
 def test_sleepers_that_are_woken_at_random_keep_the_kernels_numbers(sources, workload):
     # Among this many idle threads, the iterator walks only the processes that ran.
@@ -49,15 +54,17 @@ def test_sleepers_that_are_woken_at_random_keep_the_kernels_numbers(sources, wor
         for step in range(6 if IN_GUEST else 16):
             pid = chance.choice([pid for pid in members if states[pid] != "Z"])
             states[pid] = "Z" if step % 5 == 4 else "S" if states[pid] == "T" else "T"
-            os.kill(pid, {"Z": signal.SIGKILL, "S": signal.SIGCONT, "T": signal.SIGSTOP}[states[pid]])
+            os.kill(
+                pid, {"Z": signal.SIGKILL, "S": signal.SIGCONT, "T": signal.SIGSTOP}[states[pid]]
+            )
             wait_for_state(pid, states[pid])
             next_began, sample, next_ended = now(), stepper.sample(crowd.pid), now()
             account = kernel_account(states)
             living = [row for row in sample.threads if states[row["owner"]] != "Z"]
             assert {row["tid"] for row in sample.threads if not row["exited"]} <= account.keys()
-            assert {row["tid"]: (row["state"], row["cpu"], row["switches_voluntary"]) for row in living} == {
-                tid: facts for tid, facts in account.items() if facts[0] != "Z"
-            }
+            assert {
+                row["tid"]: (row["state"], row["cpu"], row["switches_voluntary"]) for row in living
+            } == {tid: facts for tid, facts in account.items() if facts[0] != "Z"}
             for row in living:
                 assert row["+cpu"] == account[row["tid"]][1] - before[row["tid"]][1]
             # However long it was skipped, its work belongs to the last interval alone.

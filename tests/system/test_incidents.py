@@ -95,7 +95,7 @@ def test_a_noisy_neighbour_on_a_disk(watch, spawn, make_cgroup, tmp_path):
         terminal = watch()
         terminal.press("3", "b", "j")
         terminal.type("+1s\r")
-        see(terminal, r"db-1 \(lxc\).*\n.*backup \(lxc\)", "disk-replay")
+        see(terminal, r"(?s)PAUSED.*db-1 \(lxc\).*backup \(lxc\)", "disk-replay")
         terminal.press("]")
         see(terminal, r"backup \(lxc\).*\n.*db-1 \(lxc\)")
     finally:

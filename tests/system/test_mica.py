@@ -171,7 +171,8 @@ def test_a_pattern_is_predicted_once_it_fits_the_history(exact):
 def test_counts_agree_with_lackey(assemble):
     small = assemble(
         """mov $data, %esi; mov $300, %ecx; 1: add (%rsi), %rbx; call 2f; add %rbx, 512(%rsi)
-                        add $24, %rsi; dec %ecx; jnz 1b; jmp 3f; 2: push %rbx; pop %rdx; add %rdx, %rbx; ret; 3:"""
+                        add $24, %rsi; dec %ecx; jnz 1b; jmp 3f
+                        2: push %rbx; pop %rdx; add %rdx, %rbx; ret; 3:"""
     )
     trace = subprocess.run(
         ["valgrind", "--tool=lackey", "--trace-mem=yes", "--vex-guest-chase=no", small],

@@ -53,7 +53,7 @@ def test_enter_joins_every_namespace_and_hierarchy(start_container, spawn):
         return (
             [os.readlink(link) for link in sorted((folder / "ns").iterdir())],
             status_of(pid, "CapEff"),
-            [(folder / name).read_bytes() for name in ("cgroup", "environ", "mountinfo")],
+            *((folder / name).read_text() for name in ("cgroup", "environ", "mountinfo")),
             sorted(os.listdir(folder / "fd")),
         )
 

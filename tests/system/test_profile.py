@@ -353,9 +353,11 @@ def test_the_split_inside_a_container(start_container, tmp_path):
     box.stop()
     focus = ["-tagfocus", "comm=split", "-relative_percentages", "-focus", "^main$"]
     assert_report_split(go_pprof("-top", *focus, tmp_path / "cpu.pb.gz"))
-    # This reader needs the binary, and knows it by the last part of its path.
+    # This reader needs the binary at the path that it had.
+    os.makedirs("/app", exist_ok=True)
+    binary = shutil.copy(SPLIT, "/app")
     assert_report_split(
-        tool("google-pprof", "--text", "--focus=^main$", SPLIT, tmp_path / "cpu.prof")
+        tool("google-pprof", "--text", "--focus=^main$", binary, tmp_path / "cpu.prof")
     )
 
 

@@ -159,7 +159,8 @@ def test_a_symbol_that_stands_for_terabytes_stays_mangled(tmp_path):
 def test_debug_information_of_ten_billion_ranges_is_cut_short(tmp_path):
     """A unit of 100,000 functions, which all have one list of 100,000 ranges."""
     source = """
-        .section .debug_abbrev; .byte 1, 0x11, 1, 0x11, 1, 0x12, 7, 0, 0, 2, 0x2e, 0, 0x55, 0x17, 0, 0, 0
+        .section .debug_abbrev
+        .byte 1, 0x11, 1, 0x11, 1, 0x12, 7, 0, 0, 2, 0x2e, 0, 0x55, 0x17, 0, 0, 0
         .section .debug_info; .long 2f - 1f; 1: .short 4; .long 0; .byte 8, 1; .quad 1, 1 << 40
         .rept 100000; .byte 2; .long 0; .endr; .byte 0; 2:
         .section .debug_ranges; .quad -1, 0; .rept 100000; .quad START, START + 1; .endr; .quad 0, 0

@@ -205,7 +205,10 @@ def test_ping_pong_shows_its_edges_live_and_from_a_saved_trace(tmp_path):
 
 def test_forks_signals_marks_and_odd_names():
     name = '\x1b[2J"a\n) =1'
-    script = 'printf %s "$0" >/proc/$$/comm; kill -USR1 $PPID; sleep 9 & kill -KILL $!; wait; sleep 0.1; exit 3'
+    script = (
+        'printf %s "$0" >/proc/$$/comm; kill -USR1 $PPID; '
+        "sleep 9 & kill -KILL $!; wait; sleep 0.1; exit 3"
+    )
     result = hptop("sched", "--format", "json", "--", "sh", "-c", script, name, status=3)
     tables = by_table(parse_rows(result.stdout))
     shell = only(tables["threads"], comm=name, died=True, born=False)["tid"]
@@ -536,10 +539,8 @@ def test_buffers_follow_a_cpu_that_comes_and_goes(held):
 
     only(tables["threads"], comm="waiter", futex_waits=4, died=True)
     cpu = only(tables["cpus"], processor=1, online=False)
-    assert (
-        cpu["switches"] >= 8
-        and cpu["busy_time"] + cpu["idle_time"] < tables["summary"][0]["duration"]
-    )
+    assert cpu["switches"] >= 8
+    assert cpu["busy_time"] + cpu["idle_time"] < tables["summary"][0]["duration"] - 0.25
 
 
 @pytest.mark.guest("v2")
@@ -548,9 +549,11 @@ def test_reclaim_page_cache_modules_and_suspend(make_cgroup):
     cgroup.file("memory.max").write_text("8M")
     pathlib.Path("/sys/module/suspend/parameters/pm_test_delay").write_text("0")
     script = (
-        f"modprobe dummy numdummies=0; rmmod dummy; echo freezer >/sys/power/pm_test; "
+        f"busybox modprobe dummy numdummies=0; busybox rmmod dummy; "
+        "echo freezer >/sys/power/pm_test; "
         f"echo freeze >/sys/power/state; echo none >/sys/power/pm_test; exec 3</dev/vda; "
-        f"echo $$ >{cgroup.file('cgroup.procs')}; dd if=/dev/vda of=/dev/null bs=256k count=64 status=none"
+        f"echo $$ >{cgroup.file('cgroup.procs')}; "
+        "dd if=/dev/vda of=/dev/null bs=256k count=64 status=none"
     )
     tables = sched("--track", "block,mem", "--", "sh", "-ec", script)
     reader = only(tables["threads"], comm="dd")

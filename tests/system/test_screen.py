@@ -35,7 +35,8 @@ def known(screen, zoo):
 
 def pids(terminal):
     return [
-        int(pid) for pid in re.findall(r"^ +(\d+) +(?:[-\d]+ +)?root ", terminal.text(), re.MULTILINE)
+        int(pid)
+        for pid in re.findall(r"^ +(\d+) +(?:[-\d]+ +)?root ", terminal.text(), re.MULTILINE)
     ]
 
 
@@ -311,8 +312,10 @@ def test_renice_and_signal_after_confirming(screen, workload):
 @needs_root
 def test_a_signal_never_reaches_the_pid_s_next_owner(screen, tmp_path):
     script = (
-        'sleep 999 & first=$!; (read go <"$1"; kill -9 $first; while [ -e /proc/$first ]; do :; done; '
-        'sleep 0.1; echo $((first - 1)) >/proc/sys/kernel/ns_last_pid; sleep 998 & echo $first $! >"$1"; wait'
+        'sleep 999 & first=$!; (read go <"$1"; kill -9 $first; '
+        "while [ -e /proc/$first ]; do :; done; sleep 0.1; "
+        "echo $((first - 1)) >/proc/sys/kernel/ns_last_pid; "
+        'sleep 998 & echo $first $! >"$1"; wait'
         ') & "$0" -p $first </dev/tty'
     )
     gate = tmp_path / "gate"

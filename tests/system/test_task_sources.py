@@ -12,7 +12,8 @@ from support.tasks import Stepper, release, start_churn, wait_for_state
 
 TICK = 1_000_000 // os.sysconf("SC_CLK_TCK")
 HERE_AND_IN_GUEST = pytest.mark.parametrize(
-    "place", ["host", pytest.param("guest", marks=pytest.mark.guest("v2"))])
+    "place", ["host", pytest.param("guest", marks=pytest.mark.guest("v2"))]
+)
 
 
 @pytest.fixture(params=["bpf,tasks", "bpf,tasks,exits"])
@@ -150,11 +151,26 @@ def test_the_iterator_notices_what_is_done_to_a_sleeper(both, workload, make_cgr
 @needs_root
 @HERE_AND_IN_GUEST
 def test_agree_inside_a_pid_namespace(place, spawn):
-    init = spawn("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", program("crowd"),
-                 3, 4, 0, 0, 600, stdout=subprocess.PIPE)
+    init = spawn(
+        "unshare",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        "--kill-child",
+        program("crowd"),
+        3,
+        4,
+        0,
+        0,
+        600,
+        stdout=subprocess.PIPE,
+    )
     assert init.stdout.readline() == b"ready\n"
     inside = pathlib.Path(f"/proc/{init.pid}/task/{init.pid}/children").read_text().strip()
-    for pid in (inside, *pathlib.Path(f"/proc/{inside}/task/{inside}/children").read_text().split()):
+    for pid in (
+        inside,
+        *pathlib.Path(f"/proc/{inside}/task/{inside}/children").read_text().split(),
+    ):
         wait_for_state(pid, "S")
     enter = ["nsenter", "--target", inside, "--pid", "--mount"]
     with Stepper("bpf,tasks,exits", enter) as bpf, Stepper("tasks", enter) as procfs:
@@ -167,14 +183,20 @@ def test_agree_inside_a_pid_namespace(place, spawn):
 
 @needs_root
 def test_a_foreign_proc_is_left_to_procfs():
-    report = rows("doctor", prefix=["unshare", "--pid", "--fork"],
-                  env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    report = rows(
+        "doctor",
+        prefix=["unshare", "--pid", "--fork"],
+        env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"},
+    )
     assert "procfs" in only(report, source="tasks")["detail"]
     assert only(report, source="exits")["status"] == "unavailable"
 
 
 def test_doctor_says_which_source_serves_and_why():
-    assert "procfs, as bpf is off" in only(rows("doctor", "--without", "bpf"), source="tasks")["detail"]
+    assert (
+        "procfs, as bpf is off"
+        in only(rows("doctor", "--without", "bpf"), source="tasks")["detail"]
+    )
     report = rows("doctor", unprivileged=True)
     if only(report, source="bpf")["status"] == "on":
         pytest.skip("this user may use BPF")
@@ -182,6 +204,8 @@ def test_doctor_says_which_source_serves_and_why():
 
 
 def test_both_sources_have_the_same_columns():
-    columns = [list(rows("dump", "-n", 1, "-d", "50ms", "-v", "threads", "-p", os.getpid(), *more)[0])
-               for more in ([], ["--without", "bpf"], ["--without", "bpf,exits"])]
+    columns = [
+        list(rows("dump", "-n", 1, "-d", "50ms", "-v", "threads", "-p", os.getpid(), *more)[0])
+        for more in ([], ["--without", "bpf"], ["--without", "bpf,exits"])
+    ]
     assert columns[0] == columns[1] == columns[2]

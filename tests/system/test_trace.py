@@ -1,6 +1,5 @@
 """hptop trace, on programs whose calls are known. Only the guest traces every task's calls."""
 
-import collections
 import csv
 import io
 import os
@@ -14,110 +13,29 @@ import time
 import pytest
 
 from support import (
-    HPTOP,
-    PATIENCE,
     hptop,
     needs_root,
     only,
-    parse_rows,
     program,
     refusal,
     rows,
     wait_until,
 )
 from support.cgroups import hierarchies
-from support.tracefs import in_tracefs
+from support.tracing import (
+    BPF,
+    CALLS,
+    PERF,
+    counts,
+    from_both_sources,
+    nudge,
+    release,
+    summary,
+    table,
+    wait_for_read,
+)
 
-CALLS = program("calls")
-BPF, PERF = ("--with", "bpf"), ("--without", "bpf")
-from_both_sources = pytest.mark.parametrize("source", [BPF, PERF], ids=["bpf", "perf"])
-pytestmark = needs_root
-
-
-@pytest.fixture(scope="module", autouse=True)
-def tracing_is_built():
-    result = hptop("trace", *BPF, "--summary", "--", CALLS, status=None)
-    if "built without" in result.stderr or "Operation not permitted" in result.stderr:
-        pytest.skip(result.stderr.strip())
-
-
-def table(found, name):
-    return [row for row in found if row["table"] == name]
-
-
-def counts(found, **wanted):
-    """Calls and errors by name, over the threads that have these values."""
-    sums = collections.defaultdict(lambda: (0, 0))
-    for row in table(found, "syscalls"):
-        if all(row[key] == value for key, value in wanted.items()):
-            calls, errors = sums[row["syscall"]]
-            sums[row["syscall"]] = (calls + row["calls"], errors + row["errors"])
-    return dict(sums)
-
-
-def summary(*arguments, **options):
-    return rows("trace", "--summary", *arguments, **options)
-
-
-class Trace:
-    """A trace that has begun, and lasts until end()."""
-
-    def __init__(self, spawn, output, arguments):
-        self.output = output
-        self.process = spawn(
-            HPTOP, "trace", "--verbose", "-o", output, *arguments, stderr=subprocess.PIPE, text=True
-        )
-        first = self.process.stderr.readline()
-        assert "tracing with" in first, first
-
-    def rows_so_far(self):
-        return parse_rows(self.output.read_text().rpartition("\n")[0])
-
-    def suspend(self):
-        stat = pathlib.Path(f"/proc/{self.process.pid}/stat")
-        self.process.send_signal(signal.SIGSTOP)
-        wait_until(lambda: ") T " in stat.read_text(), "the stop")
-
-    def end(self, number=signal.SIGINT):
-        self.process.send_signal(number)
-        self.warnings = self.process.stderr.read()
-        assert self.process.wait(PATIENCE) == 0, self.warnings
-        return self.rows_so_far()
-
-
-@pytest.fixture
-def trace(spawn, tmp_path):
-    return lambda *arguments: Trace(
-        spawn, tmp_path / f"{len(os.listdir(tmp_path))}.json", arguments
-    )
-
-
-@pytest.fixture
-def held(workload):
-    """Starts `calls`, which takes its steps after release()."""
-
-    def start(*steps, **options):
-        process = workload("calls", "ready", "wait", *steps, stdin=subprocess.PIPE, **options)
-        wait_for_read(process)
-        return process
-
-    return start
-
-
-def wait_for_read(process):
-    wait_until(lambda: "pipe" in pathlib.Path(f"/proc/{process.pid}/wchan").read_text(), "the read")
-
-
-def nudge(process):
-    """Ends one wait."""
-    process.stdin.write(b"x")
-    process.stdin.flush()
-
-
-def release(*processes):
-    for process in processes:
-        process.stdin.close()
-        assert process.wait(PATIENCE) == 0
+pytestmark = [needs_root, pytest.mark.usefixtures("tracing_is_built")]
 
 
 def test_both_sources_count_a_command_exactly_and_alike():
@@ -214,7 +132,8 @@ def test_lines_name_files_strings_flags_and_errors(tmp_path):
     name = re.escape(str(path))
     for call in (
         rf'execve\(path: "{re.escape(str(CALLS))}", .*\) = 0',
-        rf'openat\(dirfd: AT_FDCWD, path: "{name}", flags: O_WRONLY\|O_CREAT\|O_CLOEXEC, mode: 0640\) = 3',
+        rf'openat\(dirfd: AT_FDCWD, path: "{name}", flags: O_WRONLY\|O_CREAT\|O_CLOEXEC, '
+        r"mode: 0640\) = 3",
         rf"write\(fd: 3<{name}>, buffer: 0x\w+, count: 5\) = 5",
         rf"close\(fd: 3<{name}>\) = 0",
         r"write\(fd: 4<pipe:\[\d+\]>, .*\) = 2",
@@ -319,7 +238,7 @@ def perf_events_of(process):
 
 
 def check_cgroup_is_followed(trace, held, make_cgroup, source, controllers=None):
-    """Its own tasks, a descendant's and a late joiner's count; a neighbour's and a leaver's do not."""
+    """Its own tasks, a descendant's and a late joiner's count, but no neighbour's or leaver's."""
     group, outside = make_cgroup(controllers=controllers), make_cgroup(controllers=controllers)
     below = make_cgroup(parent=group, controllers=controllers)
     member, descendant = held("known", 1000, "fork", 200, cgroup=group), held(
@@ -457,53 +376,6 @@ def test_losses_are_counted(source, trace, held):
         assert lost["count"] + 2 * printed == pytest.approx(40000, abs=5)
 
 
-def test_a_probe_times_nested_functions_in_children(tmp_path):
-    command = tmp_path / "a program"
-    shutil.copy(CALLS, command)
-    found = rows(
-        "trace",
-        "--with-summary",
-        "--probe",
-        f"{command}:outer",
-        "--probe",
-        f"{command}:inner",
-        "--",
-        "sh",
-        "-c",
-        '"$0" nest 5; true',
-        command,
-    )
-    outer, inner = (only(table(found, "probes"), function=name) for name in ("outer", "inner"))
-    assert (outer["calls"], inner["calls"]) == (5, 10)
-    assert outer["total"] > inner["total"] and inner["min"] >= 0.001
-    assert [line["result"] for line in table(found, "lines") if line["function"] == "outer"] == [
-        2,
-        4,
-        6,
-        8,
-        10,
-    ]
-    assert not table(found, "syscalls")
-
-
-@pytest.mark.parametrize("successor", ["trace", "sched"])
-def test_probes_are_removed_at_the_end_or_by_the_next_start(trace, held, successor):
-    arguments = ("--probe", f"{CALLS}:outer", "-p", held().pid)
-    killed, living = trace(*arguments), trace(*arguments)
-
-    def owners():
-        pids = re.findall(r":hptop_(\d+)_", in_tracefs("cat dynamic_events"))
-        return [each for each in (killed, living) if str(each.process.pid) in pids]
-
-    assert owners() == [killed, living]
-    killed.process.kill()
-    killed.process.wait()
-    hptop(successor, "--", CALLS)
-    assert owners() == [living]
-    living.end(signal.SIGHUP)
-    assert not owners()
-
-
 @from_both_sources
 def test_ids_are_those_of_the_pid_namespace(source):
     found = summary(
@@ -605,59 +477,3 @@ def test_the_whole_machine_is_traced_but_for_hptop(source, trace, held):
 @from_both_sources
 def test_a_cgroup_is_followed_on_v1_alone(source, trace, held, make_cgroup):
     check_cgroup_is_followed(trace, held, make_cgroup, source)
-
-
-@pytest.mark.guest("v2")
-def test_a_kernel_function_is_probed():
-    found = summary("--probe", "ksys_write", "--", CALLS, "file", "/dev/null")
-    assert only(found, table="probes", function="ksys_write")["calls"] == 2
-    assert not in_tracefs("cat dynamic_events")
-
-
-@pytest.mark.guest("v2")
-def test_a_call_graph_is_drawn_and_every_setting_put_back(trace, held):
-    settings = (
-        "grep . current_tracer set_graph_function set_ftrace_pid max_graph_depth trace_clock tracing_on "
-        "options/function-fork options/funcgraph-irqs"
-    )
-    before = in_tracefs(settings)
-    process = held("file", "/dev/null")
-    killed = trace("--graph", "vfs_write", "-p", process.pid)
-    assert "another hptop" in refusal("trace", "--graph", "vfs_read", "--", CALLS, status=1)
-    killed.process.kill()
-    killed.process.wait()
-    assert in_tracefs(settings) != before
-    running = trace("--graph", "vfs_write", "--depth", 2, "-p", process.pid, "--", "sleep", 999)
-    release(process)
-    found = running.end()
-    assert in_tracefs(settings) == before
-    assert {(line["tid"], line["comm"]) for line in found} == {(process.pid, "calls")}
-    assert [line["function"] for line in found if line["depth"] == 0] == ["vfs_write"] * 2
-    assert [
-        line["function"] for line in found if line["function"] in ("write_null", "pipe_write")
-    ] == ["write_null", "pipe_write"]
-    assert max(line["depth"] for line in found) == 1 and all(line["duration"] > 0 for line in found)
-
-
-@pytest.mark.guest("v2")
-def test_a_call_graph_counts_its_losses(trace, held):
-    process = held("known", 2000)
-    running = trace(
-        "--graph",
-        "__x64_sys_chdir",
-        "--depth",
-        4,
-        "--buffer",
-        "4K",
-        "-p",
-        process.pid,
-        "--",
-        "sleep",
-        999,
-    )
-    running.suspend()
-    release(process)
-    running.process.send_signal(signal.SIGCONT)
-    found = running.end()
-    graphs = sum(line["depth"] == 0 for line in table(found, "lines"))
-    assert 0 < graphs < 200 and only(found, table="lost")["count"] > 2 * (200 - graphs)
