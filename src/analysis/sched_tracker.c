@@ -135,6 +135,16 @@ static void end_task(struct sched_tracker *tracker, struct sched_task *task)
     free(task);
 }
 
+/*
+ * A CPU is found offline late, so events may still come from it, and its last switch is not traced.
+ * Its time, and that of its task, therefore end with its last event.
+ */
+static void abandon_if_offline(struct sched_cpu *cpu)
+{
+    if (cpu->offline && cpu->current)
+        set_phase(cpu->current, PHASE_UNKNOWN, NULL);
+}
+
 static void settle_cpu(struct sched_tracker *tracker, struct sched_cpu *cpu)
 {
     if (!cpu->current || tracker->now <= cpu->since)
@@ -300,6 +310,7 @@ static void take_cpu(struct sched_tracker *tracker, struct sched_cpu *cpu, bool 
 {
     if (cpu->offline == !online)
         return;
+    abandon_if_offline(cpu);
     forget_current(tracker, cpu);
     cpu->since = tracker->now;
     cpu->offline = !online;
@@ -345,17 +356,21 @@ void tracker_feed(struct sched_tracker *tracker, const struct event *event)
     default:
         break;
     }
-    /* A CPU is found offline some time after its last events, and is not idle from then on. */
-    if (cpu->offline && cpu->current == &cpu->idle)
-        forget_current(tracker, cpu);
+    if (cpu->offline && cpu->current) {
+        settle_cpu(tracker, cpu);
+        spend(tracker, cpu->current, tracker->now);
+    }
 }
 
 void tracker_settle(struct sched_tracker *tracker, int64_t time)
 {
     tracker->now = MAX(tracker->now, time);
-    ARRAY_EACH(cpu, &tracker->cpus)
-        if (*cpu)
+    ARRAY_EACH(cpu, &tracker->cpus) {
+        if (*cpu) {
+            abandon_if_offline(*cpu);
             settle_cpu(tracker, *cpu);
+        }
+    }
     MAP_EACH(entry, &tracker->tasks)
         spend(tracker, entry->pointer, tracker->now);
 }
