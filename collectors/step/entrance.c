@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "base/task_stat.h"
+#include "base/text.h"
 #include "base/words.h"
 
 enum { LONGEST_ENVIRONMENT = 1 << 20, MOST_CAPABILITIES = 64 };
@@ -69,43 +70,63 @@ static int open_namespace(const struct host *host, pid_t pid, const char *name)
 
 /* Of the paths that the process has in any hierarchy, this finds the one in this hierarchy. */
 static bool open_cgroup(struct entrance *entrance, struct host *host, const char *point,
-                        const char *paths, pid_t pid, struct error *error)
+                        const struct words *paths, pid_t pid, struct error *error)
 {
-    struct words candidates = { 0 };
     pid_list members = { 0 };
     int list = 0;
 
-    words_split(&candidates, paths, '\n');
-    for (size_t i = 0; list >= 0 && i < candidates.count; i++) {
-        const char *text = host_read(host, "%s%s/cgroup.procs", point, candidates.items[i]);
+    for (size_t i = 0; list >= 0 && i < paths->count; i++) {
+        const char *text = host_read(host, "%s%s/cgroup.procs", point, paths->items[i]);
 
         members.count = 0;
         pids_from_text(&members, text ? text : "");
         if (!pids_have(&members, pid))
             continue;
-        list = host_open_path(host, O_WRONLY, "%s%s/cgroup.procs", point, candidates.items[i]);
+        list = host_open_path(host, O_WRONLY, "%s%s/cgroup.procs", point, paths->items[i]);
         if (list >= 0)
             ARRAY_PUSH(&entrance->cgroups, list);
     }
-    words_free(&candidates);
     ARRAY_FREE(&members);
     return list >= 0 || fail_system(error, -list, "cannot join its cgroup under %s", point);
 }
 
+/* As hptop spells them, and as the kernel does for the hierarchies that hptop does not read. */
+static void list_paths(const struct cgroup_layout *layout, char *text, struct words *paths)
+{
+    struct membership membership = { 0 };
+    char *copy = copy_text(text);
+
+    layout_parse_membership(layout, copy, &membership);
+    words_split(paths, buffer_text(&membership.paths), '\n');
+    for (const char *line; (line = scan_line(&text));) {
+        const char *path = strchr(line, '/');
+
+        if (path && !path_within(path, "/..") && words_find(paths, path) < 0)
+            words_add(paths, path);
+    }
+    membership_free(&membership);
+    free(copy);
+}
+
+/* Every hierarchy counts: v1 has the rules for devices in one of its own. */
 static bool open_cgroups(struct entrance *entrance, const struct target *container, pid_t pid,
                          struct error *error)
 {
     char *text = host_read(container->host, "/proc/%d/cgroup", pid);
-    struct membership membership = { 0 };
+    struct words paths = { 0 }, points = { 0 };
     bool good = true;
 
     if (!text)
         return fail_system(error, errno, "cannot read the cgroups of process %d", pid);
-    layout_parse_membership(container->layout, text, &membership);
-    ARRAY_EACH(hierarchy, &container->layout->hierarchies)
-        good = good && open_cgroup(entrance, container->host, hierarchy->point,
-                                   buffer_text(&membership.paths), pid, error);
-    membership_free(&membership);
+    list_paths(container->layout, text, &paths);
+    text = host_read(container->host, "/proc/self/mountinfo");
+    for (struct mount mount; text && scan_mount(&text, &mount);)
+        if (text_starts_with(mount.type, "cgroup"))
+            words_add(&points, mount.point);
+    ARRAY_EACH(point, &points)
+        good = good && open_cgroup(entrance, container->host, *point, &paths, pid, error);
+    words_free(&points);
+    words_free(&paths);
     return good;
 }
 
