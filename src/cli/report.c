@@ -42,6 +42,7 @@ static bool read_all(struct playback *playback, struct digest *digest, struct er
         playback_show_progress(playback);
     }
     say_progress_done();
+    digest_add_marks(digest, recording_tape(playback->recording), playback->from, playback->to);
     judge_free(judge);
     return true;
 }

@@ -45,6 +45,9 @@ void digest_free(struct digest *digest)
         free(episode->message);
     }
     ARRAY_FREE(&digest->episodes);
+    ARRAY_EACH(mark, &digest->marks)
+        free(mark->text);
+    ARRAY_FREE(&digest->marks);
     map_free(&digest->open_episodes);
     free(digest->hostname);
     free(digest->kernel);
@@ -142,4 +145,16 @@ void digest_add(struct digest *digest, const struct frame *frame, const struct f
     const struct account *host = ledger_host(digest->ledgers[LEDGER_HOST]);
     for (size_t figure = 0; host && figure < MOST_FIGURES; figure++)
         bucket->peaks[figure] = MAX(bucket->peaks[figure], host->present[figure]);
+}
+
+void digest_add_marks(struct digest *digest, struct tape *tape, int64_t from, int64_t to)
+{
+    struct timeline *timeline = timeline_create(tape);
+
+    timeline_drop_findings(timeline);
+    timeline_update(timeline);
+    for (const struct note *note = timeline_next_mark(timeline, from - 1, true);
+         note && note->wall <= to; note = timeline_next_mark(timeline, note->wall, true))
+        ARRAY_PUSH(&digest->marks, (struct mark){ note->wall, copy_text(note->text) });
+    timeline_free(timeline);
 }

@@ -3,6 +3,7 @@
 
 #include "model/sheet.h"
 #include "query/ledger.h"
+#include "store/timeline.h"
 
 enum { MOST_EPISODES = 200 };
 
@@ -18,6 +19,11 @@ struct episode {
     struct key key;
     int64_t first_wall, last_wall;
     char *rule, *message;
+};
+
+struct mark {
+    int64_t wall;
+    char *text;
 };
 
 enum host_figure {
@@ -52,12 +58,15 @@ struct digest {
     ARRAY(struct episode) episodes;
     struct map open_episodes;
     uint64_t episodes_left_out;
+    ARRAY(struct mark) marks;
 };
 
 struct digest *digest_create(void);
 void digest_free(struct digest *digest);
 /* `findings` is the frame itself, or what judge_afresh() made of it. */
 void digest_add(struct digest *digest, const struct frame *frame, const struct frame *findings);
+/* Adds the marks that were set between these wall times. */
+void digest_add_marks(struct digest *digest, struct tape *tape, int64_t from, int64_t to);
 
 /* Adds the tables of a report, each with at most `top` rows. Times are local unless `for_programs`.
  */

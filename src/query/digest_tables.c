@@ -13,7 +13,7 @@ struct tables {
 static const struct ranking {
     const char *name, *title, *label;
     enum ledger_kind ledger;
-    size_t by, figures;
+    unsigned by, figures;
     bool placed;
 } rankings[] = {
     { "threads", "Threads, by CPU", "thread", LEDGER_THREADS, 0, 3, true },
@@ -100,6 +100,20 @@ static void add_findings(const struct tables *tables)
                         (unsigned long long)tables->digest->episodes_left_out);
 }
 
+static void add_marks(const struct tables *tables)
+{
+    static const struct metric columns[] = {
+        { .name = "time", .unit = WORDS },
+        { .name = "mark", .unit = WORDS },
+    };
+    struct sheet *sheet = sheets_add(tables->sheets, "marks", "Marks", columns, COUNT_OF(columns));
+
+    ARRAY_EACH(mark, &tables->digest->marks) {
+        put_time(tables, sheet, mark->wall);
+        sheet_put_text(sheet, mark->text);
+    }
+}
+
 static void add_figure_columns(struct sheet *sheet, const struct ledger *ledger, size_t figures)
 {
     for (size_t i = 0; i < figures; i++) {
@@ -170,6 +184,8 @@ void digest_tabulate(const struct digest *digest, size_t top, bool for_programs,
 
     add_machine(&tables);
     add_findings(&tables);
+    if (digest->marks.count)
+        add_marks(&tables);
     add_host(&tables);
     for (size_t i = 0; i < COUNT_OF(rankings); i++)
         add_ranking(&tables, &rankings[i], top);
