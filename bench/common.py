@@ -41,18 +41,19 @@ BUSY = Crowd(1000, 10, 100, 10)
 
 def program(name: str) -> pathlib.Path:
     """A workload from tests/programs, built if need be."""
-    subprocess.run(["make", "-s", "-C", BUILD, f"tests/programs/{name}"], check=True,
-                   stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["make", "-s", "-C", BUILD, f"tests/programs/{name}"], check=True, stdout=subprocess.DEVNULL
+    )
     return BUILD / "tests" / "programs" / name
 
 
 @contextlib.contextmanager
-def crowd(shape: Crowd = STANDARD, longest: int = 600,
-          unprivileged: bool = False) -> Iterator[int]:
+def crowd(shape: Crowd = STANDARD, longest: int = 600, unprivileged: bool = False) -> Iterator[int]:
     """Keeps a crowd alive, for at most `longest` seconds, and gives its parent's pid."""
     command = [str(word) for word in (program("crowd"), *shape, longest)]
-    with subprocess.Popen(as_nobody(command) if unprivileged else command,
-                          stdout=subprocess.PIPE) as parent:
+    with subprocess.Popen(
+        as_nobody(command) if unprivileged else command, stdout=subprocess.PIPE
+    ) as parent:
         assert parent.stdout
         try:
             if parent.stdout.readline() != b"ready\n":
@@ -69,8 +70,13 @@ def as_nobody(command: Command) -> list[str]:
     words = [str(word) for word in command]
     if os.geteuid() != 0:
         return words
-    return ["sh", "-c", f'exec 9<"$(command -v "$0")"; exec setpriv --reuid={NOBODY} '
-            f'--regid={NOBODY} --clear-groups /proc/self/fd/9 "$@"', *words]
+    return [
+        "sh",
+        "-c",
+        f'exec 9<"$(command -v "$0")"; exec setpriv --reuid={NOBODY} '
+        f'--regid={NOBODY} --clear-groups /proc/self/fd/9 "$@"',
+        *words,
+    ]
 
 
 def cpu_seconds(pid: int) -> float:
@@ -95,8 +101,9 @@ class Cost(NamedTuple):
 def run(command: Command) -> Cost:
     """Runs a command to its end, without its output. Includes the children that it waited for."""
     start = time.monotonic()
-    with subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
-                          stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [str(word) for word in command], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
@@ -107,8 +114,13 @@ def run(command: Command) -> Cost:
 class Terminal:
     """A program in a pseudo-terminal, with an empty home folder. Use it in a `with`."""
 
-    def __init__(self, command: Command, columns: int = 160, lines: int = 50,
-                 environment: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        command: Command,
+        columns: int = 160,
+        lines: int = 50,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         self._home = tempfile.TemporaryDirectory(prefix="hptop-bench-")
         os.chmod(self._home.name, 0o755)
         self._master, slave = pty.openpty()
@@ -118,11 +130,20 @@ class Terminal:
         self._closing = False
         self.started = time.monotonic()
         self.process = subprocess.Popen(
-            [str(word) for word in command], stdin=slave, stdout=slave, stderr=slave,
+            [str(word) for word in command],
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
             start_new_session=True,
-            env={**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8",
-                 "HOME": self._home.name, "XDG_CONFIG_HOME": self._home.name,
-                 **(environment or {})})
+            env={
+                **os.environ,
+                "TERM": "xterm-256color",
+                "LC_ALL": "C.UTF-8",
+                "HOME": self._home.name,
+                "XDG_CONFIG_HOME": self._home.name,
+                **(environment or {}),
+            },
+        )
         self.pid = self.process.pid
         os.close(slave)
         self._reader = threading.Thread(target=self._read)
@@ -166,8 +187,9 @@ class Terminal:
         self._home.cleanup()
 
 
-def steady_costs(commands: Mapping[str, Command], seconds: float,
-                 warm_up: float = 3) -> dict[str, Cost]:
+def steady_costs(
+    commands: Mapping[str, Command], seconds: float, warm_up: float = 3
+) -> dict[str, Cost]:
     """Runs programs side by side, each in a terminal, and measures them after they settled."""
     with contextlib.ExitStack() as stack:
         running = {name: stack.enter_context(Terminal(line)) for name, line in commands.items()}
@@ -177,8 +199,11 @@ def steady_costs(commands: Mapping[str, Command], seconds: float,
         for name, each in running.items():
             if each.process.poll() is not None:
                 raise SystemExit(f"{name} ended early, with status {each.process.returncode}")
-        return {name: Cost(cpu_seconds(each.pid) - before[name], seconds, memory(each.pid))
-                for name, each in running.items()}
+        costs = {
+            name: Cost(cpu_seconds(each.pid) - before[name], seconds, memory(each.pid))
+            for name, each in running.items()
+        }
+    return costs
 
 
 def verdict(met: bool) -> str:

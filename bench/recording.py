@@ -85,11 +85,12 @@ def browse(path: pathlib.Path) -> tuple[float, int]:
 
 def day_figures(folder: pathlib.Path) -> None:
     rows, peaks = [], []
-    for name, samples, options in [
+    cases: list[tuple[str, int, list[str]]] = [
         ("An hour", HOUR, []),
         ("A day", DAY, []),
         ("A day, never closed", DAY, ["unclosed"]),
-    ]:
+    ]
+    for name, samples, options in cases:
         path = synthesize(folder / "long.hptop", 1000, samples, *options)
         opened, peak = min(browse(path) for _ in range(TRIES))
         # The last frames of chunks are the slowest to reach.

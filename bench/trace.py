@@ -88,7 +88,7 @@ def main() -> None:
     options = parser.parse_args()
     hptop = [str(HPTOP), "trace"]
     summary = [*hptop, "--summary", "--format", "json"]
-    tracers = {
+    tracers: dict[str, list[str]] = {
         "no tracer": [],
         # perf mounts tracefs and leaves it mounted. Without -a it ignores the cgroup.
         "perf trace --summary": ["unshare", "-m", "perf", "trace", "--summary", "-a"],

@@ -89,7 +89,8 @@ void add_spark(struct buffer *out, double share)
 {
     static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
     static const char *const ascii[] = { "_", ".", ",", ":", "=", "+", "*", "#" };
-    int level = isnan(share) ? 0 : (int)lround(CLAMP(share, 0, 1) * (COUNT_OF(blocks) - 1));
+    const int highest = COUNT_OF(blocks) - 1;
+    int level = isnan(share) ? 0 : (int)lround(CLAMP(share, 0, 1) * highest);
 
     buffer_add_text(out, isnan(share) ? " " : glyph(blocks[level], ascii[level]));
 }

@@ -251,7 +251,7 @@ static void fit_command(const struct sight *sight, size_t row, int room)
         return;
 
     const char *program = (char *)memrchr(folder, '/', strcspn(folder, " ")) + 1;
-    memmove(folder, program, strlen(program));
+    memmove(folder, program, strlen(program) + 1);
     buffer_truncate(text, text->length - (program - folder));
     sight->page->more_on_right = true;
 }

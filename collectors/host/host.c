@@ -192,7 +192,7 @@ static void read_load(struct machine *machine)
            scan_number(&text, &hundredths))
         loads[count++] = (int64_t)((uint64_t)whole * 100 + hundredths);
     block_read_fields(&machine->block, HOST_ROW, LOAD, loads, count, NEW_BASELINE);
-    text = count == COUNT_OF(loads) ? strchr(text, '/') : NULL;
+    text = text && count == COUNT_OF(loads) ? strchr(text, '/') : NULL;
     if (text && scan_numbers(text + 1, &tasks, 1))
         cell_set(machine->block.table, HOST_ROW, machine->block.first + TASKS, tasks);
     else

@@ -20,8 +20,7 @@ struct visit {
 static char *read_file(const struct visit *visit, struct kept_file *file, bool keep,
                        const char *name)
 {
-    return host_reread(visit->tasks->host,
-                       file && (keep || file->descriptor_plus_one) ? file : NULL,
+    return host_reread(visit->tasks->host, keep || file->descriptor_plus_one ? file : NULL,
                        "/proc/%d/task/%d/%s", visit->process->pid, visit->thread->tid, name);
 }
 

@@ -108,9 +108,10 @@ static void gather(struct summary *summary)
         }
 
         struct group *group = &summary->groups.items[place->number - 1];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a new entry of a map is 0 */
+        group->events += thread_events(thread);
         if (thread->tid == thread->pid && *thread->comm)
             group->first = thread;
-        group->events += thread_events(thread);
         summary->events += thread_events(thread);
         ARRAY_EACH(tally, &thread->tallies)
             tally_merge(&row_of(summary->log, group, tally->slot)->tally, tally);

@@ -13,6 +13,6 @@ struct pool {
 const char *pool_intern(struct pool *pool, const char *bytes, size_t length);
 /* Takes another reference to a text that came from a pool. */
 const char *pool_retain(const char *text);
-void pool_release(struct pool *pool, const char *text);
+void pool_release(struct pool *pool, const char *bytes);
 /* Frees every text, referenced or not. */
 void pool_free(struct pool *pool);

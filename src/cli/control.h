@@ -21,6 +21,6 @@ void control_answer(int socket, bool good, const char *text);
 /* The addresses that claim to be this user's recorders. */
 void control_find(struct words *addresses);
 /* Connects, and gives the recorder's pid. -1 if it is gone, or is not this user's after all. */
-int control_connect(const char *address, pid_t *pid);
+int control_connect(const char *name, pid_t *pid);
 /* Sends a request and waits for the answer. A refusal is an error. */
 bool control_ask(int socket, const char *request, struct buffer *answer, struct error *error);

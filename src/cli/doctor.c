@@ -44,10 +44,8 @@ static const struct {
     const char *name;
     checkup *check;
 } checkups[] = {
-    { "other users", check_other_users },
-    { "delay accounting", check_delay_accounting },
-    { "pressure", check_pressure },
-    { "hardware counters", check_hardware_counters },
+    { "other users", check_other_users }, { "delay accounting", check_delay_accounting },
+    { "pressure", check_pressure },       { "hardware counters", check_hardware_counters },
     { "descriptors", check_descriptors },
 };
 

@@ -85,7 +85,7 @@ struct judge *rules_load(const struct options *options, const struct schema *sch
     for (size_t i = 0; good && i < config.entries.count; i++) {
         const struct config_entry *entry = &config.entries.items[i];
 
-        if (rule_of(entry))
+        if (text_starts_with(entry->section, SECTION))
             good = rules_set(&rules, rule_of(entry), entry->key, entry->value, error);
         else if (options->rules && (!*entry->section || text_starts_with(entry->section, "rule")))
             good = fail_usage(error, "expected a section such as [rule NAME] above this");

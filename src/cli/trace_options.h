@@ -23,7 +23,7 @@ struct trace_settings {
 };
 
 extern const struct option_spec trace_options[];
-void trace_settings_free(void *settings);
+void trace_settings_free(void *whole);
 
 /* Owns what the request points to. Zeroed is empty. */
 struct trace_plan {

@@ -30,6 +30,7 @@ image_list profile_images(const struct profile *profile)
             ARRAY_PUSH(&images, (struct profile_image){ task->image, task->pid, 0 });
             place->number = images.count;
         }
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a new entry of a map is 0 */
         images.items[place->number - 1].weight += stack->weight;
     }
     ARRAY_SORT(&images, compare_images);

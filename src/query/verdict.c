@@ -266,7 +266,7 @@ static void add_culprit(struct verdict *verdict, const struct frame *frame, cons
 static void blame_suspects(struct verdict *verdict, const struct bound_rule *bound,
                            const struct frame *frame, uint32_t subject)
 {
-    struct suspect best[MOST_CULPRITS + 1];
+    struct suspect best[MOST_CULPRITS + 1] = { 0 };
     size_t count = rank(bound, frame, subject, best);
     const struct expression *figure = bound->rank;
     bool rate = figure->operation == OP_COLUMN &&

@@ -98,7 +98,7 @@ static bool read_states(struct bytes *in, struct reader *reader, int column)
     struct bytes states = take_bytes(in, reader->rows.count);
     size_t known = 0;
 
-    for (size_t i = 0; i < states.left; i++) {
+    for (size_t i = 0; i < MIN(states.left, reader->rows.count); i++) {
         uint32_t row = reader->rows.items[i];
 
         if (!table_has(reader->table, row))

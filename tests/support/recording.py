@@ -26,7 +26,7 @@ Metric = collections.namedtuple(
 
 def find_header(data, position=0):
     while 0 <= (position := data.find(SYNC, position)) <= len(data) - HEADER.size:
-        if zlib.crc32(data[position:position + 36]) == HEADER.unpack_from(data, position)[-1]:
+        if zlib.crc32(data[position : position + 36]) == HEADER.unpack_from(data, position)[-1]:
             return position
         position += 1
     return None
@@ -39,7 +39,7 @@ def records(data):
             data, position
         )
         end = position + HEADER.size + length
-        payload = data[position + HEADER.size:end]
+        payload = data[position + HEADER.size : end]
         if end <= len(data) and zlib.crc32(payload) == payload_sum and find_header(payload) is None:
             yield Record(position, end, version, kind, back, sequence, wall, payload)
             position = end
@@ -57,7 +57,7 @@ class Input:
     def take(self, size):
         assert self.at + size <= len(self.data)
         self.at += size
-        return self.data[self.at - size:self.at]
+        return self.data[self.at - size : self.at]
 
     def fixed(self, layout):
         return struct.unpack(layout, self.take(struct.calcsize(layout)))
@@ -102,7 +102,7 @@ class Stream:
 
     def unpack(self, packed):
         size = packed.varint()
-        data, plain = packed.data[packed.at:], ctypes.create_string_buffer(size + 1)
+        data, plain = packed.data[packed.at :], ctypes.create_string_buffer(size + 1)
         source, target = self.Buffer(data, len(data), 0), self.Buffer(
             ctypes.addressof(plain), size + 1, 0
         )
@@ -289,7 +289,7 @@ def chunk_bytes(key, *changes, between=b""):
     """Frames a second apart, in zstd's uncompressed blocks. `between` is put before each."""
 
     def block(plain, start=b""):
-        parts = (plain[at:at + (1 << 17)] for at in range(0, len(plain), 1 << 17))
+        parts = (plain[at : at + (1 << 17)] for at in range(0, len(plain), 1 << 17))
         return (
             varint(len(plain))
             + start

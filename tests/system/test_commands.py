@@ -14,9 +14,8 @@ from support.machine import Machine
 
 COLUMNS = {
     "procs threads": """pid tid ppid user state comm cmdline cgroup container threads policy
-        priority
-        nice processor age cpu cpu_user cpu_system cpu_wait cpu_children mem_rss mem_virtual
-        mem_shared mem_text mem_swap io_read io_write io_wait faults_minor faults_major
+        priority nice processor age cpu cpu_user cpu_system cpu_wait cpu_children mem_rss
+        mem_virtual mem_shared mem_text mem_swap io_read io_write io_wait faults_minor faults_major
         switches_voluntary switches_forced wchan exited""",
     "cgroups": """cgroup container tasks cpu cpu_user cpu_system cpu_limit cpu_limited cpu_throttled
         throttled_by mem_charged mem_working_set mem_anon mem_file mem_shmem mem_swap mem_limit

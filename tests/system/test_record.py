@@ -163,7 +163,7 @@ def test_kill_9_loses_no_finished_interval(path, spawn):
     kept = hptop("dump", path, "-v", "host", "--format", "json").stdout.splitlines(keepends=True)
     assert kept[: len(printed) - 1] == printed[:-1]
     hptop("record", "-o", path, *QUICK, "-n", 2)
-    assert sequences(path)[len(kept):] == [1, 2]
+    assert sequences(path)[len(kept) :] == [1, 2]
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")

@@ -34,7 +34,8 @@ class Counters(Mapping[str, Optional[float]]):
     """Counters on this thread and, unless `this_thread`, on those that it starts from now on.
 
     It maps the names of events, of their ratios and "elapsed" to values. Times are seconds. A value
-    that this machine cannot count is None, and reason() says why. Each `with` block counts from zero.
+    that this machine cannot count is None, and reason() says why. Each `with` block counts from
+    zero.
     Raises ValueError for an event that does not exist.
     """
 
@@ -100,7 +101,7 @@ class Counters(Mapping[str, Optional[float]]):
         return len(self._names)
 
     def running(self, name: str) -> float | None:
-        """The percentage of the time for which it was really counted; its value is scaled from that."""
+        """The percentage of the time for which it was counted; its value is scaled from that."""
         return _known(library.hptop_running(self._handle, self._name(name)))
 
     def reason(self, name: str) -> str | None:
