@@ -13,6 +13,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define BLANKS " \t\f\v"
 
 struct reader {
     struct config *config;
@@ -20,17 +21,30 @@ struct reader {
     int number;
 };
 
-/* Only the key of a long line goes to inih, whose own buffer is short. */
+/* inih would pass over whatever follows a section's name. */
+static bool is_crowded_section(const char *line)
+{
+    const char *end = line + strcspn(line, "]\n");
+
+    return *line == '[' && *end == ']' && !strchr(";#\n", end[1 + strspn(end + 1, BLANKS)]);
+}
+
+/*
+ * Only the key of a long line goes to inih, whose own buffer is short. It never sees indentation,
+ * which it would take for more of the value above, and it gets "[" for a line that it should
+ * refuse.
+ */
 static char *next_line(char *room, int size, void *context)
 {
     struct reader *reader = context;
 
     if (!*reader->next)
         return NULL;
-    reader->line = reader->next + strspn(reader->next, " \t");
+    reader->line = reader->next + strspn(reader->next, BLANKS);
     reader->next = strchrnul(reader->line, '\n');
 
-    size_t length = MIN(reader->next - reader->line, size / 2);
+    size_t length =
+        is_crowded_section(reader->line) ? 1 : MIN(reader->next - reader->line, size / 2);
     reader->next += *reader->next == '\n';
     reader->number++;
     memcpy(room, reader->line, length);

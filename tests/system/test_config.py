@@ -51,6 +51,8 @@ def test_how_it_was_saved_changes_nothing(config, start, text):
     "text, message",
     [
         (b"[general]\n\nnonsense\n", "line 3: expected 'key = value'"),
+        (b"[procs]\nsort = cpu\n\fx", "line 3: expected 'key = value'"),
+        (b"[general] ; fine\n[procs] sort = mem\n", "line 2: expected 'key = value'"),
         (b"[general]\ndelai = 2\n", "line 2: unknown setting 'delai'; did you mean 'delay'"),
         (b"[general]\ndelay = 1ms\n", "line 2: the shortest interval"),
         (b"\n\n[disks]\nsort = bussy\n", "line 4: unknown column 'bussy'"),
@@ -58,7 +60,7 @@ def test_how_it_was_saved_changes_nothing(config, start, text):
         (PLAIN.encode("utf-16"), "save it as UTF-8"),
         (b"#" * 300_000, "limit of 256K"),
     ],
-    ids=["syntax", "key", "value", "column", "section", "utf-16", "size"],
+    ids=["syntax", "form-feed", "crowded", "key", "value", "column", "section", "utf-16", "size"],
 )
 def test_a_bad_line_is_reported_with_its_number(config, start, text, message):
     config.write_bytes(text)
