@@ -246,6 +246,14 @@ static struct value combine(const struct expression *expression, struct value a,
     }
 }
 
+/* What has no container is certainly not in container "web", whichever side each stands on. */
+static struct value compare(const struct expression *expression, struct value a, struct value b)
+{
+    if (a.state == NOT_APPLICABLE || b.state == NOT_APPLICABLE)
+        return value_number(expression->operation == OP_UNEQUAL);
+    return !value_known(a) ? a : !value_known(b) ? b : combine(expression, a, b);
+}
+
 static struct value with_operands(const struct subject *subject,
                                   const struct expression *expression)
 {
@@ -257,10 +265,8 @@ static struct value with_operands(const struct subject *subject,
                    : evaluate(subject, expression->right);
     if (expression->operation == OP_APPLIES && (value_known(left) || left.state == NOT_APPLICABLE))
         return value_number(value_known(left));
-    /* What has no container is certainly not in container "web". */
-    if (left.state == NOT_APPLICABLE && expression->operation >= OP_MATCH &&
-        expression->operation <= OP_AT_LEAST)
-        return value_number(expression->operation == OP_UNEQUAL);
+    if (expression->operation >= OP_MATCH && expression->operation <= OP_AT_LEAST)
+        return compare(expression, left, evaluate(subject, expression->right));
     if (!value_known(left))
         return left;
     if (expression->operation == OP_NOT)
