@@ -1,14 +1,8 @@
 /* A machine on which each mount table, cgroup list and runtime's state file holds the input. */
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/maps.h"
 #include "collectors/container/runtimes.h"
 #include "collectors/inventory/inventory.h"
+#include "common.h"
 
 #define ID "4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c4f1c"
 #define STORAGE "/var/lib/containers/storage/vfs-containers"
@@ -38,22 +32,16 @@ static const char *const paths[] = {
 
 enum { INPUT = 200 };
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 /* The tree lies beside the fuzzer, and its files are links to one descriptor. */
 static struct host *make_machine(void)
 {
-    char *top = realpath("/proc/self/exe", NULL), *link = format_text("/proc/self/fd/%d", INPUT);
-    char *folder = format_text("%s.machine", top);
+    char *folder = scratch_folder();
     struct error error;
 
-    dup2(memfd_create("input", 0), INPUT);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         char *path = format_text("%s/0%s", folder, paths[i]);
 
-        unlink(path);
-        if (!file_make_parents(path, &error) || symlink(link, path) != 0)
-            abort();
+        link_descriptor(path, INPUT);
         free(path);
     }
 
@@ -61,8 +49,6 @@ static struct host *make_machine(void)
     if (!host)
         abort();
     free(folder);
-    free(link);
-    free(top);
     return host;
 }
 
@@ -88,8 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (!host)
         host = make_machine();
-    if (ftruncate(INPUT, 0) != 0 || pwrite(INPUT, data, size, 0) != (ssize_t)size)
-        abort();
+    fill_descriptor(INPUT, data, size);
 
     struct cgroup_layout *layout = layout_open(host);
     layout_parse_membership(layout, cgroups, &membership);
