@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct options options = { 0 };
     struct error error = { 0 };
 
-    for (size_t i = 0; commands[i]; i++)
+    for (size_t i = 1; commands[i]; i++)
         if (strcmp(commands[i]->name, name) == 0)
             command = commands[i];
     while (rest)
