@@ -129,6 +129,8 @@ TEST(filters_are_read_as_people_type_them)
     ASSERT_RESULT("2", .filter = "cpu - 10 - 2 * 5 == 10");
     ASSERT_RESULT("1", .filter = "max(cpu,1) == 1 and -pid < 0");
     ASSERT_RESULT("2 3", .filter = "comm ~ '^web[0-9]+$'");
+    ASSERT_RESULT("2 3", .filter = "comm ~ '^(w?e|b)+[]*+[:digit:]?*]{1,2}(x*)?$'");
+    ASSERT_RESULT("4", .filter = "comm ~ '\\(+a)+'");
     ASSERT_RESULT("4", .filter = "comm == 'it''s (a) db'");
     ASSERT_RESULT("2 3", .filter = "WEB");
     ASSERT_RESULT("3", .filter = "web 3");
@@ -199,6 +201,9 @@ TEST(a_bad_filter_is_explained_and_leaves_the_query_as_it_was)
     assert_refused("lowest(highest(cpu)) > 1", "cannot stand inside");
     assert_refused("comm ~ [", "bad pattern '['");
     assert_refused("comm ~ '(a{99}){99}'", "limited to 256 repeats");
+    assert_refused("comm ~ '(a?|b?){40,}'", "cannot repeat what may be empty");
+    assert_refused("comm ~ '(x|^[)]{0,2}(\\b))+'", "cannot repeat what may be empty");
+    assert_refused("comm ~ *web", "write '.*a' for '*a'");
     assert_refused(memset(brackets, '(', LONGEST_EXPRESSION), "nest more than 32 deep");
     assert_refused(memset(brackets, '(', LONGEST_EXPRESSION + 1), "longer than 4096 bytes");
 }
