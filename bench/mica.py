@@ -67,7 +67,8 @@ def sampling() -> None:
     exact = mica("--exact", "--normalize", "--", program("subject"), "steady", 16)
     table = []
     for duty in 5, 20:
-        pairs = [(speed(None, 1)[0], *speed(duty, 1)) for _ in range(ROUNDS)]
+        # The error of the mix falls with the number of instructions, so that is kept equal.
+        pairs = [(speed(None, 1)[0], *speed(duty, 100 // duty)) for _ in range(3)]
         slowdown = statistics.median(100 * (1 - sampled / alone) for alone, sampled, _ in pairs)
         error = max(
             100 * abs(row[f"itypes_{group}_cnt"] - exact[f"itypes_{group}_cnt"])
@@ -76,14 +77,14 @@ def sampling() -> None:
         )
         table.append(
             [
-                f"{duty}%",
+                f"{duty}% of {100 // duty} s",
                 f"{statistics.median(row['instruction_cnt'] for *_, row in pairs):,.0f}",
                 f"{slowdown:.1f}%: {verdict(slowdown <= duty)}",
                 f"{error:.1f}: {verdict(error <= 3)}",
             ]
         )
     print_table(
-        "mica sampling a steady loop for a second",
+        "mica sampling a steady loop ",
         [
             "Duty",
             "Instructions",

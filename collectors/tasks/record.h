@@ -21,6 +21,7 @@ struct probe_settings {
 
 /* Memory that hptop and the kernel both write to. */
 struct probe_shared {
+    __u64 scratch;
     /* By tid. Threads that share a slot are merely described every time. */
     __u32 signatures[SIGNATURE_SLOTS];
     __u64 active[ACTIVE_WORDS]; /* the processes that were on a CPU, until hptop clears them */

@@ -161,7 +161,7 @@ static __always_inline __u32 memory_digest(const struct mm_struct *mm)
 
 #define MIX_COUNTERS(COUNTER) \
     mix(mix(mix(mix(digest, COUNTER(0)), COUNTER(1)), COUNTER(2)), COUNTER(3))
-/* Those kernels cannot verify a direct load from an array of atomic_long_t. */
+/* Kernels before 6.2 cannot verify a direct load from an array of atomic_long_t. */
 #define OLD(index) BPF_CORE_READ(old, rss_stat.count[index].counter)
 #define NEW(index) new->rss_stat[index].count
     /* Asking for the type instead would have libbpf search every module for it. */
@@ -226,6 +226,15 @@ static __always_inline void describe(const struct task_struct *task, int tid,
     }
 }
 
+/* Older verifiers allow no arithmetic on a pointer, unless it has been through a map. */
+static __always_inline __u64 address_of(struct probe_shared *known, const void *pointer)
+{
+    volatile __u64 *scratch = &known->scratch;
+
+    *scratch = (__u64)pointer;
+    return *scratch;
+}
+
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)
 {
@@ -238,8 +247,7 @@ int list_tasks(struct bpf_iter__task *context)
 
     int tid = thread_id(task);
     __u32 state = state_bits(task), *slot = &known->signatures[(__u32)tid % SIGNATURE_SLOTS];
-    /* Verifiers of the 6.1 era allow no arithmetic on a pointer that was loaded directly. */
-    __u64 digest = mix(mix(task->se.sum_exec_runtime, (__u64)BPF_CORE_READ(task, cgroups)),
+    __u64 digest = mix(mix(task->se.sum_exec_runtime, address_of(known, task->cgroups)),
                        (__u64)tid << 32 | task->prio << 16 | state);
     __u32 signature = (__u32)digest | 1;
     bool waiting = !state || (state & TASK_IDLE) == TASK_UNINTERRUPTIBLE || state == TASK_DEAD;
