@@ -32,7 +32,7 @@ bool screen_pick(struct screen *screen, struct pick *pick)
 {
     const struct frame *frame = screen_frame(screen);
     const struct pick *detailed = details_subject(screen);
-    const struct page *page = screen_page(screen);
+    struct page *page = screen_page(screen);
     enum entity entity = detailed ? detailed->entity : page->query->view->entity;
     uint32_t row = NO_ROW;
 
@@ -47,5 +47,8 @@ bool screen_pick(struct screen *screen, struct pick *pick)
         return false;
     }
     pick_row(pick, frame, entity, row);
+    /* The cursor is still on that row when the user comes back. */
+    if (!detailed)
+        page_select(page, (long)page->index);
     return true;
 }

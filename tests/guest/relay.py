@@ -45,10 +45,13 @@ def unpack_docker():
 
 
 class Inside:
-    """The plugin in the guest. It runs the tests in /out/wanted, and adds to /out/outcomes."""
+    """The plugin in the guest. It runs any tests in /out/wanted, and adds to /out/outcomes."""
 
     def pytest_collection_modifyitems(self, items):
-        wanted = json.loads(pathlib.Path("/out/wanted").read_text())
+        file = pathlib.Path("/out/wanted")
+        if not file.exists():
+            return
+        wanted = json.loads(file.read_text())
         items[:] = sorted(
             (item for item in items if item.nodeid in wanted),
             key=lambda item: wanted.index(item.nodeid),
