@@ -1,6 +1,7 @@
 #include "collectors/container/fetch.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,7 +22,7 @@ struct job {
     struct fetch fetch;
     char *path;
     struct buffer content;
-    pthread_t thread;
+    int done; /* a bell */
     atomic_int holders;
 };
 
@@ -76,6 +77,8 @@ static void job_release(struct job *job)
         return;
     if (job->host.root >= 0)
         close(job->host.root);
+    if (job->done >= 0)
+        close(job->done);
     buffer_free(&job->content);
     free(job->path);
     free(job);
@@ -86,6 +89,7 @@ static void *job_run(void *context)
     struct job *job = context;
 
     read_now(&job->host, &job->fetch, &job->content);
+    bell_ring(job->done);
     job_release(job);
     return NULL;
 }
@@ -95,16 +99,30 @@ static struct job *job_start(const struct host *host, struct fetch fetch)
 {
     struct job *job = NEW(struct job);
     struct error ignored;
+    pthread_t thread;
 
+    job->done = bell_create(&ignored);
     job->host.root = fcntl(host->root, F_DUPFD_CLOEXEC, 0);
     job->fetch = fetch;
     job->fetch.path = job->path = copy_text(fetch.path);
     atomic_init(&job->holders, 2);
-    if (thread_start(&job->thread, "hptop-names", job_run, job, &ignored))
+    if (job->done >= 0 && thread_start(&thread, "hptop-names", job_run, job, &ignored)) {
+        pthread_detach(thread);
         return job;
+    }
     atomic_store(&job->holders, 1);
     job_release(job);
     return NULL;
+}
+
+static bool job_await(const struct job *job, int64_t time)
+{
+    struct timespec timeout = clock_timespec(time);
+
+    if (ppoll(&(struct pollfd){ job->done, POLLIN, 0 }, 1, &timeout, NULL) <= 0)
+        return false;
+    bell_silence(job->done);
+    return true;
 }
 
 static struct allowance *allowance_of(struct fetcher *fetcher, int64_t owner)
@@ -119,7 +137,7 @@ static struct allowance *allowance_of(struct fetcher *fetcher, int64_t owner)
     }
     allowance->left = MIN(allowance->left + (now - allowance->counted) / SHARE, LONGEST_WAIT);
     allowance->counted = now;
-    if (allowance->stuck && pthread_tryjoin_np(allowance->stuck->thread, NULL) == 0) {
+    if (allowance->stuck && job_await(allowance->stuck, 0)) {
         job_release(allowance->stuck);
         allowance->stuck = NULL;
     }
@@ -137,11 +155,10 @@ void fetcher_read(struct fetcher *fetcher, const struct host *host, struct fetch
 
     struct allowance *allowance = allowance_of(fetcher, fetch.owner);
     struct job *job = allowance->stuck || allowance->left <= 0 ? NULL : job_start(host, fetch);
-    struct timespec until = clock_timespec(allowance->counted + allowance->left);
 
     if (!job)
         return;
-    if (pthread_clockjoin_np(job->thread, NULL, CLOCK_MONOTONIC, &until) == 0) {
+    if (job_await(job, allowance->left)) {
         buffer_add(out, job->content.data, job->content.length);
         job_release(job);
     } else {
@@ -161,10 +178,8 @@ void fetcher_free(struct fetcher *fetcher)
     MAP_EACH(entry, &fetcher->allowances) {
         struct allowance *allowance = entry->pointer;
 
-        if (allowance->stuck) {
-            pthread_detach(allowance->stuck->thread);
+        if (allowance->stuck)
             job_release(allowance->stuck);
-        }
         free(allowance);
     }
     map_free(&fetcher->allowances);
