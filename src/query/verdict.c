@@ -263,6 +263,17 @@ static void add_culprit(struct verdict *verdict, const struct frame *frame, cons
     row_name(&verdict->culprits, frame, view->entity, row);
 }
 
+/* A finding that is about a cgroup, or blames one, has named the container already. */
+static void add_container(struct verdict *verdict, const struct bound_rule *bound,
+                          const struct frame *frame, uint32_t row)
+{
+    const char *container = evaluate_named(bound->suspects, frame, row, "container").text;
+
+    if (container && bound->subjects->entity != ENTITY_CGROUP &&
+        bound->suspects->entity != ENTITY_CGROUP)
+        buffer_printf(&verdict->culprits, " in %s", container);
+}
+
 static void blame_suspects(struct verdict *verdict, const struct bound_rule *bound,
                            const struct frame *frame, uint32_t subject)
 {
@@ -274,6 +285,7 @@ static void blame_suspects(struct verdict *verdict, const struct bound_rule *bou
 
     for (size_t i = 0; i < count; i++) {
         add_culprit(verdict, frame, bound->rule->culprits, best[i].row);
+        add_container(verdict, bound, frame, best[i].row);
         /* With children's credit, the score is a figure of no unit. */
         if (!bound->rank_children)
             buffer_printf(&verdict->culprits, " %s%s", brief(best[i].score, figure->unit).text,
