@@ -30,12 +30,12 @@ def watch(screen, tmp_path):
     """Opens the live screen, which records. Calling it again replays that."""
     opened = []
 
-    def start():
+    def start(lines=22):
         path = tmp_path / "incident.hptop"
         if opened:
             opened[0].press("q")
             assert opened[0].exit_status() == 0
-        opened.append(screen("replay" if opened else "--record", path, columns=100, lines=22))
+        opened.append(screen("replay" if opened else "--record", path, columns=100, lines=lines))
         opened[-1].wait_for("Processes")
         return opened[-1]
 
@@ -59,7 +59,7 @@ def test_a_throttled_container(watch, serve):
     if SCREENS:
         serve("billing", "ledger", "trouble", "convoy", 6)
         serve("search", "index", "load", "touch", 96, memory=512 << 20, cpus=1)
-    terminal = watch()
+    terminal = watch(lines=16)
     serve("web-1", "render", "load", "spin", 2, cpus=0.25, memory=256 << 20)
     terminal.press("3")
     see(terminal, r"! web-1 is throttled in \d+% of periods by its CPU limit of 0.25", "throttled")
@@ -80,6 +80,8 @@ def test_a_noisy_neighbour_on_a_disk(watch, spawn, make_cgroup, tmp_path):
 
     options = ["irqmode=2", "completion_nsec=30000000", "hw_queue_depth=1", "submit_queues=1"]
     subprocess.run(["busybox", "modprobe", "null_blk", *options], check=True)
+    pathlib.Path("/sys/block/nullb0/queue/scheduler").write_text("mq-deadline")
+    pathlib.Path("/sys/block/nullb0/queue/nr_requests").write_text("64")
     database, backup = make_cgroup("lxc.payload.db-1"), make_cgroup("lxc.payload.backup")
     try:
         write(database, "journal", 1)
@@ -88,7 +90,7 @@ def test_a_noisy_neighbour_on_a_disk(watch, spawn, make_cgroup, tmp_path):
         see(terminal, r"nullb0 +0 +1.0M", "disk-before")
         for _ in range(8):
             write(backup, "archive", 0)
-        see(terminal, r"! tasks wait for block I/O|! nullb0 takes", "disk")
+        see(terminal, r"! (tasks wait for block I/O|nullb0 takes).* in backup", "disk")
         terminal.press("3", "b")
         see(terminal, r"backup \(lxc\).*\n.*db-1 \(lxc\)", "disk-cgroups")
 
@@ -126,6 +128,6 @@ def test_a_lock_convoy(watch, serve):
     see(terminal, r"update_ledger", "convoy-flame")
 
     terminal = watch()
-    open_threads(terminal)
     terminal.press("L")
+    open_threads(terminal)
     see(terminal, r"SLEEP/s.*\n.* worker")

@@ -126,7 +126,7 @@ def test_wait_start_mark_and_stop(start_recorder, screen):
     assert recorder.samples()[:seen] == list(range(1, seen + 1))
     assert "no recorder of yours" in refusal("ctl", "flush", recorder.pid, status=1)
     terminal = screen("replay", recorder.path)
-    terminal.wait_for(r"^ +M *$")
+    terminal.wait_for(r"^[ !]+M[ !]*$")
     terminal.press("}")
     terminal.wait_for("deploy 1.4")
 
