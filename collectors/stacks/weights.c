@@ -13,7 +13,7 @@ bool weigher_add_stacks(struct weigher *weigher, struct perf_event_attr attr, co
 {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_PERIOD;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-    if (!weigher->request.frame_pointers && UNWIND_SAMPLED) {
+    if (!weigher->request.frame_pointers && UNWIND_SAMPLED != 0) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = UNWIND_SAMPLED;
         attr.sample_stack_user = weigher->request.stack_size;

@@ -17,10 +17,12 @@ static const struct ledger_plan plans[LEDGER_KINDS] = {
                         { "pressure_cpu", "pressure_mem", "pressure_io" },
                         .series = true,
                         .leaves = true },
-    [LEDGER_THREADS] = { ENTITY_THREAD, { "cpu", "cpu_wait", "block" } },
-    [LEDGER_PROCESSES] = { ENTITY_PROCESS, { "mem_rss", "cpu" } },
-    [LEDGER_CGROUPS] = { ENTITY_CGROUP, { "cpu", "cpu_throttled", "mem_working_set", "block" } },
-    [LEDGER_DISKS] = { ENTITY_DISK, { "block", "io_read", "io_write", "queue", "busy" } },
+    [LEDGER_THREADS] = { ENTITY_THREAD, .columns = { "cpu", "cpu_wait", "block" } },
+    [LEDGER_PROCESSES] = { ENTITY_PROCESS, .columns = { "mem_rss", "cpu" } },
+    [LEDGER_CGROUPS] = { ENTITY_CGROUP,
+                         .columns = { "cpu", "cpu_throttled", "mem_working_set", "block" } },
+    [LEDGER_DISKS] = { ENTITY_DISK,
+                       .columns = { "block", "io_read", "io_write", "queue", "busy" } },
 };
 
 struct digest *digest_create(void)
