@@ -66,6 +66,8 @@ void say_detail(const struct options *options, const char *format, ...)
     va_end(arguments);
 }
 
+static bool progress_shown;
+
 void say_progress(const char *format, ...)
 {
     struct buffer text = { 0 }, line = { 0 };
@@ -81,13 +83,17 @@ void say_progress(const char *format, ...)
     text_display(&line, buffer_text(&text), (size.ws_col ? size.ws_col : 80) - 1);
     buffer_add_text(&line, "\033[K");
     file_write_all(STDERR_FILENO, line.data, line.length);
+    progress_shown = text.length > 0;
     buffer_free(&text);
     buffer_free(&line);
 }
 
+/* Without progress to remove, the line is someone else's: a command's, or a reader's of our pipe.
+ */
 void say_progress_done(void)
 {
-    say_progress("%s", "");
+    if (progress_shown)
+        say_progress("%s", "");
 }
 
 bool output_is_file(const struct options *options)

@@ -70,6 +70,7 @@ static void show_progress(struct session *session, struct recorder_status status
 
 static bool start_sampling(struct session *session, struct error *error)
 {
+    say_progress_done();
     if (!session->settings->watch.on_finding)
         recorder_start(session->recorder, 0);
     session->sampling = sampler_start(session->sampler, PACE_EVEN, error);

@@ -166,6 +166,13 @@ def test_another_machine_is_watched_through_a_pipe(screen, spawn):
     assert terminal.exit_status() == 0
 
 
+def test_a_recorder_that_ends_erases_no_line_of_the_terminal(screen, tmp_path):
+    record = shlex.join([str(HPTOP), "record", "-d", "0.05"])
+    script = f"printf one; {record} -o - -n 1 >/dev/null; {record} -o {tmp_path}/out -- printf two"
+    terminal = screen(command=["sh", "-c", f"{script}; echo end; exec sleep 60"])
+    assert terminal.wait_for("^(.*)end$")[1] == "onetwo"
+
+
 def test_a_whole_file_through_a_pipe(screen, story):
     terminal = screen(
         command=["sh", "-c", f"cat {story} | {shlex.quote(str(HPTOP))} replay -"], TZ="UTC"
