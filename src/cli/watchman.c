@@ -45,6 +45,21 @@ static bool can_run(const char *program, struct error *error)
                program);
 }
 
+/* Whether `path` leads to that name in that folder, where there need be no file yet. */
+static bool leads_to(const char *path, int folder, const char *name)
+{
+    struct error ignored;
+    struct stat one, two;
+    const char *leaf;
+    int parent = file_open_parent(path, &leaf, &ignored);
+    bool same = parent >= 0 && strcmp(leaf, name) == 0 && fstat(parent, &one) == 0 &&
+                fstat(folder, &two) == 0 && one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+
+    if (parent >= 0)
+        close(parent);
+    return same;
+}
+
 /* Only an earlier status is replaced, and never the recording or a file named by mistake. */
 static bool can_hold_status(const char *path, const char *recording, struct error *error)
 {
@@ -62,7 +77,7 @@ static bool can_hold_status(const char *path, const char *recording, struct erro
                 fail_system(error, errno, "cannot write %s", path);
     if (exists && S_ISREG(status.st_mode))
         file_read_at(folder, name, strlen(start), &old);
-    if (strcmp(path, recording) == 0 ||
+    if (leads_to(recording, folder, name) ||
         (exists && (!S_ISREG(status.st_mode) || (old.length && strcmp(old.data, start) != 0))))
         good = fail_usage(error, "--status would overwrite %s, which is no status file", path);
     buffer_free(&old);

@@ -161,6 +161,9 @@ def test_the_status_never_replaces_another_file(tmp_path):
         message = refusal("record", "-o", tmp_path / "out", "--status", tmp_path / name)
         assert "would overwrite" in message
     assert (tmp_path / "notes").read_text() == "mine"
+    for name in "./out", tmp_path / "out":
+        message = refusal("record", "-o", "out", "--status", name, "-n", 1, cwd=tmp_path)
+        assert "would overwrite" in message
 
 
 @pytest.mark.parametrize(
