@@ -267,6 +267,13 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
     return result == 0 || fail_system(error, -result, "cannot write %s", path);
 }
 
+static bool is_program(const char *path)
+{
+    struct stat status;
+
+    return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 char *file_find_program(const char *name)
 {
     const char *search = getenv("PATH");
@@ -274,11 +281,11 @@ char *file_find_program(const char *name)
     char *path = NULL;
 
     if (strchr(name, '/'))
-        return access(name, X_OK) == 0 ? copy_text(name) : NULL;
+        return is_program(name) ? copy_text(name) : NULL;
     words_split(&folders, search ? search : "", ':');
     for (size_t i = 0; !path && i < folders.count; i++) {
         path = format_text("%s/%s", folders.items[i], name);
-        if (access(path, X_OK) != 0)
+        if (!is_program(path))
             replace_text(&path, NULL);
     }
     words_free(&folders);

@@ -170,13 +170,14 @@ def test_the_status_never_replaces_another_file(tmp_path):
     "arguments, cause",
     [
         (["record", "-o", "out", "--exec", "logger -t hptop"], "no shell"),
+        (["record", "-o", "out", "--exec", "/", "-n", "1"], "no program"),
         (["record", "-o", "out", "--before", "1m"], "--on-finding"),
         (["record", "-o", "-", "--background"], "--background"),
         (["ctl", "stpo", "1"], "stop"),
         (["ctl", "mark"], "needs a text"),
         (["ctl", "mark", "x" * 2000, "1"], "1024"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_wrong_usage_writes_nothing(tmp_path, arguments, cause):
     assert cause in refusal(*arguments, cwd=tmp_path)
