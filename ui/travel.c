@@ -25,7 +25,10 @@ bool travel_begin(struct screen *screen, struct error *error)
     screen->travel.spans_y = -1;
     screen->following = !start->paused;
     if (!cursor_seek(screen->cursor, start->paused ? start->position : TAPE_END))
-        return fail(error, "there is no whole sample to show");
+        return fail(error, extent_of(screen).growing
+                               ? "the recorder has written no sample yet; if it waits for a "
+                                 "finding or to be started, see 'hptop ctl start'"
+                               : "there is no whole sample to show");
     /* The first sample is only a baseline, and has no rates to show. */
     while (start->paused && (screen_frame(screen)->stamp.flags & STAMP_START) &&
            cursor_next(screen->cursor))

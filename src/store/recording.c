@@ -132,7 +132,10 @@ static bool check_not_empty(struct recording *recording, struct error *error)
     struct extent extent = recording->tape->extent(recording->tape);
 
     return extent.end > extent.begin || extent.growing ||
-           fail(error, "%s holds no recording; 'hptop record -o PATH' makes one", recording->name);
+           fail(error,
+                "%s holds no recording; 'hptop record -o PATH' makes one, "
+                "but with --on-finding only after a finding",
+                recording->name);
 }
 
 struct recording *recording_open(const char *path, size_t history, struct error *error)

@@ -92,6 +92,15 @@ def test_flush_makes_a_flight_recorder_write_its_history(start_recorder):
     assert recorder.samples()[:seen] == list(range(1, seen + 1))
 
 
+def test_readers_say_why_a_flight_recording_is_empty(start_recorder, screen):
+    recorder = start_recorder("--on-finding")
+    recorder.wait_for_samples(2)
+    replay = ["sh", "-c", '"$0" replay "$1"; exec sleep 60', HPTOP, recorder.path]
+    screen(command=replay).wait_for("the recorder has written no sample yet")
+    recorder.tell("stop")
+    assert "--on-finding" in refusal("report", recorder.path, status=1)
+
+
 def test_a_program_gets_each_finding_once_and_no_shell(start_recorder, workload, tmp_path):
     script = tmp_path / "on finding; $(false)"
     script.write_text(f"#!/bin/sh\ncat >>{tmp_path}/heard\nexit 3\n")
