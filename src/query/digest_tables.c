@@ -76,6 +76,17 @@ static void add_machine(const struct tables *tables)
     buffer_free(&title);
 }
 
+static int by_start(const void *one, const void *other)
+{
+    const struct episode *first = *(const struct episode *const *)one,
+                         *second = *(const struct episode *const *)other;
+
+    if (first->first_wall != second->first_wall)
+        return first->first_wall < second->first_wall ? -1 : 1;
+    return (first > second) - (first < second);
+}
+
+/* A rule that must hold for longer is noticed later, though its trouble may have come first. */
 static void add_findings(const struct tables *tables)
 {
     static const struct metric columns[] = {
@@ -87,12 +98,19 @@ static void add_findings(const struct tables *tables)
     struct sheet *sheet =
         sheets_add(tables->sheets, "findings", "Findings", columns, COUNT_OF(columns));
 
-    ARRAY_EACH(episode, &tables->digest->episodes) {
+    ARRAY(const struct episode *) order = { 0 };
+    ARRAY_EACH(episode, &tables->digest->episodes)
+        ARRAY_PUSH(&order, episode);
+    ARRAY_SORT(&order, by_start);
+    for (size_t i = 0; i < order.count; i++) {
+        const struct episode *episode = order.items[i];
+
         put_time(tables, sheet, episode->first_wall);
         sheet_put_number(sheet, clock_seconds(MAX(episode->last_wall - episode->first_wall, 0)));
         sheet_put_text(sheet, episode->rule);
         sheet_put_text(sheet, episode->message);
     }
+    ARRAY_FREE(&order);
     if (!sheet_rows(sheet))
         sheets_add_note(tables->sheets, "No findings.");
     if (tables->digest->episodes_left_out)

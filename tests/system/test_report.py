@@ -59,6 +59,12 @@ def test_a_part_of_the_recording_and_other_rules(recording, tmp_path):
     assert only(found, table="findings")["rule"] == "any"
 
 
+def test_findings_are_listed_as_their_trouble_began(recording, tmp_path):
+    text = "[rule quick]\nwhen = cpu > 50\n[rule patient]\nwhen = cpu > 10\nfor = 8s\n"
+    found = rows("report", recording, "--rules", write_rules(tmp_path / "rules", text=text))
+    assert [row["rule"] for row in table(found, "findings")] == ["patient", "quick"]
+
+
 class Page(html.parser.HTMLParser):
     def __init__(self, text):
         super().__init__()
