@@ -173,6 +173,14 @@ def test_a_recorder_that_ends_erases_no_line_of_the_terminal(screen, tmp_path):
     assert terminal.wait_for("^(.*)end$")[1] == "onetwo"
 
 
+def test_replay_offers_no_key_that_needs_the_machine(replay):
+    terminal = replay(columns=160)
+    terminal.press("L")
+    assert "inspect" not in terminal.wait_for("^.*t T rewind.*q quit$")[0]
+    terminal.press("i")
+    assert "system calls" not in terminal.wait_for("^.*Esc back$")[0]
+
+
 def test_a_whole_file_through_a_pipe(screen, story):
     terminal = screen(
         command=["sh", "-c", f"cat {story} | {shlex.quote(str(HPTOP))} replay -"], TZ="UTC"
