@@ -32,24 +32,19 @@ void document_end_line(struct document *document)
 void document_add_wrapped(struct document *document, unsigned style, const char *text)
 {
     int indent = document->x, room = MAX(document->width - indent, 16);
-    struct buffer safe = { 0 }, part = { 0 };
+    struct buffer safe = { 0 };
 
     text_display(&safe, text, INT_MAX);
     text = buffer_text(&safe);
     do {
-        buffer_clear(&part);
-        text_display(&part, text, room);
+        size_t length = text_line_length(text, room);
 
-        size_t length = MIN(part.length, strlen(text));
-        const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
-        length = space && space > text ? (size_t)(space - text) : length;
         document->x = indent;
         document_add(document, style, "%.*s", (int)length, text);
         document_end_line(document);
         text += length + (text[length] == ' ');
     } while (*text);
     buffer_free(&safe);
-    buffer_free(&part);
 }
 
 void document_add_heading(struct document *document, const char *text)

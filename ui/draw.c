@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "ui/actions.h"
 
-enum { SMALLEST_WITH_HEADER = 10 };
+enum { SMALLEST_WITH_HEADER = 10, LONGEST_MESSAGE = 3 /* lines */ };
 
 static struct area take_top(struct area *area, int lines)
 {
@@ -131,22 +131,23 @@ static void draw_last_line(struct screen *screen, const struct panel *panel, str
 /* A message wraps, since its remedy comes last. Returns the lines that it takes. */
 static int draw_message(const char *text, unsigned style, struct area area)
 {
-    int room = MAX(area.width - 1, 4),
-        lines = MIN((text_width(text) + room - 1) / room, MIN(area.height, 3));
-    struct buffer safe = { 0 }, part = { 0 };
+    int room = MAX(area.width - 1, 4), most = MIN(area.height, LONGEST_MESSAGE), lines = 0;
+    const char *starts[LONGEST_MESSAGE];
+    size_t lengths[LONGEST_MESSAGE];
+    struct buffer safe = { 0 };
 
-    text_display(&safe, text, room * lines);
-    text = buffer_text(&safe);
-    for (int line = 0; line < lines; line++, text += part.length) {
+    text_display(&safe, text, (room + 1) * LONGEST_MESSAGE);
+    for (text = buffer_text(&safe); *text && lines < most; lines++) {
+        starts[lines] = text;
+        lengths[lines] = text_line_length(text, room);
+        text += lengths[lines] + (text[lengths[lines]] == ' ');
+    }
+    for (int line = 0; line < lines; line++) {
         struct pen pen = pen_at(area, area.height - lines + line);
 
-        buffer_clear(&part);
-        text_display(&part, text, room);
-        part.length = MIN(part.length, strlen(text));
-        pen_printf(&pen, style, " %s", buffer_text(&part));
+        pen_printf(&pen, style, " %.*s", (int)lengths[line], starts[line]);
     }
     buffer_free(&safe);
-    buffer_free(&part);
     return lines;
 }
 

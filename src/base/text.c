@@ -102,6 +102,18 @@ int text_width(const char *text)
     return text_display(NULL, text, INT_MAX);
 }
 
+size_t text_line_length(const char *text, int room)
+{
+    struct buffer part = { 0 };
+
+    text_display(&part, text, room);
+
+    size_t length = MIN(part.length, strlen(text));
+    const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+    buffer_free(&part);
+    return space && space > text ? (size_t)(space - text) : length;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -22,6 +22,9 @@ void text_sanitize(struct buffer *out, const char *text);
  */
 int text_display(struct buffer *out, const char *text, int limit);
 int text_width(const char *text);
+/* How many bytes of text from text_display() go on a line of `room` cells, by whole words if any.
+ */
+size_t text_line_length(const char *text, int room);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

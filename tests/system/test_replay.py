@@ -181,6 +181,12 @@ def test_replay_offers_no_key_that_needs_the_machine(replay):
     assert "system calls" not in terminal.wait_for("^.*Esc back$")[0]
 
 
+def test_a_message_wraps_between_words(replay):
+    terminal = replay(columns=50)
+    terminal.press("s")
+    terminal.wait_for("^ that needs the running machine, and this is a\n recording$")
+
+
 def test_a_whole_file_through_a_pipe(screen, story):
     terminal = screen(
         command=["sh", "-c", f"cat {story} | {shlex.quote(str(HPTOP))} replay -"], TZ="UTC"
