@@ -65,14 +65,28 @@ static bool step(struct playback *playback)
            whole_milliseconds(cursor_frame(playback->cursor)->stamp.wall) <= playback->to;
 }
 
+PRINTF(2, 3) static void add_caveat(const struct playback *playback, const char *format, ...)
+{
+    struct buffer text = { 0 };
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    say_warning(playback->options, "%s", text.data);
+    if (playback->caveats)
+        words_add(playback->caveats, text.data);
+    buffer_free(&text);
+}
+
 static void mention_scope(const struct playback *playback, const struct frame *frame)
 {
     const struct table *host = &frame->tables[ENTITY_HOST];
     const char *scope = cell_text(host, HOST_ROW, table_column(host, EXCERPT_COLUMN));
 
     if (scope)
-        say_warning(playback->options, "%s was recorded with %s, and holds no other tasks",
-                    recording_name(playback->recording), scope);
+        add_caveat(playback, "%s was recorded with %s, and holds no other tasks",
+                   recording_name(playback->recording), scope);
 }
 
 const struct frame *playback_next(struct playback *playback)
@@ -113,13 +127,13 @@ static bool report(const struct playback *playback, struct error *error)
     struct losses losses = cursor_losses(playback->cursor);
 
     if (losses.damaged_places)
-        say_warning(playback->options,
-                    "%s is damaged or cut short in %llu place%s; samples that depend on those "
-                    "bytes are left out",
-                    name, (unsigned long long)losses.damaged_places,
-                    losses.damaged_places == 1 ? "" : "s");
+        add_caveat(playback,
+                   "%s is damaged or cut short in %llu place%s; samples that depend on those "
+                   "bytes are left out",
+                   name, (unsigned long long)losses.damaged_places,
+                   losses.damaged_places == 1 ? "" : "s");
     if (losses.overtaken)
-        say_warning(playback->options, "files of %s were removed before they could be read", name);
+        add_caveat(playback, "files of %s were removed before they could be read", name);
     if (losses.too_new)
         return fail(error, "part of %s needs a newer hptop, and was left out", name);
     return playback->frames || playback_fail_empty(playback->options, playback->recording, error);

@@ -14,6 +14,7 @@ struct playback {
     int64_t last_position; /* no frame after it is wanted */
     uint64_t frames;       /* handed out so far */
     bool started;
+    struct words *caveats; /* a caller may set this, to get a copy of each warning */
 };
 
 /* Call playback_close() whether or not this succeeds. */

@@ -47,11 +47,14 @@ static bool read_all(struct playback *playback, struct digest *digest, struct er
     return true;
 }
 
-static void print(FILE *stream, int format, const struct digest *digest, size_t top)
+static void print(FILE *stream, int format, const struct digest *digest, size_t top,
+                  const struct words *caveats)
 {
     sheet_list sheets = { 0 };
     struct buffer page = { 0 };
 
+    ARRAY_EACH(caveat, caveats)
+        sheets_add_note(&sheets, "%s.", *caveat);
     digest_tabulate(digest, top, format == FORMAT_JSON || format == FORMAT_CSV, &sheets);
     if (format == AS_HTML)
         html_write(&page, digest, &sheets);
@@ -76,14 +79,20 @@ static bool run_report(struct options *options, void *own, struct error *error)
         return false;
 
     struct digest *digest = digest_create();
-    bool good =
-        playback_open(&playback, options, path, error) && read_all(&playback, digest, error);
+    struct words caveats = { 0 };
+    bool good = playback_open(&playback, options, path, error);
+
+    /* Whoever is handed the report has not seen the warnings. */
+    if (format == AS_HTML || (format == FORMAT_TEXT && output_is_file(options)))
+        playback.caveats = &caveats;
+    good = good && read_all(&playback, digest, error);
     good = playback_close(&playback, good, error) &&
            (digest->frames || fail(error, "%s has no whole interval to report on", path));
 
     FILE *stream = good ? output_open(options, error) : NULL;
     if (stream)
-        print(stream, format, digest, settings->top ? settings->top : DEFAULT_TOP);
+        print(stream, format, digest, settings->top ? settings->top : DEFAULT_TOP, &caveats);
+    words_free(&caveats);
     digest_free(digest);
     return output_close(options, stream, good, error);
 }

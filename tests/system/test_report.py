@@ -1,6 +1,7 @@
 """hptop report, on a made-up machine whose every figure is known."""
 
 import html.parser
+import os
 import stat
 import xml.etree.ElementTree as tree
 
@@ -88,6 +89,22 @@ def test_the_page_stands_alone_and_names_stay_text(recording, tmp_path):
     assert {*NAMES, f"7 ({NAMES[0]})", f"8 ({NAMES[1]})"} <= set(page.texts)
     assert "hunter2" not in output.read_text()
     assert stat.S_IMODE(output.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("name", ["incident.html", "incident.txt"])
+def test_a_saved_report_says_what_its_recording_lacks(tmp_path, name):
+    path, output = tmp_path / "part.hptop", tmp_path / name
+    hptop("record", "-o", path, "-p", os.getpid(), "-d", 0.05, "-n", 3)
+    hptop("report", path, "-o", output)
+    assert "holds no other tasks" in output.read_text() and "damaged" not in output.read_text()
+
+    first_part = path.stat().st_size
+    hptop("record", "-o", path, "-d", 0.05, "-n", 3)
+    data = bytearray(path.read_bytes())
+    data[first_part // 2] ^= 0xFF
+    path.write_bytes(data)
+    hptop("report", path, "-o", output)
+    assert "is damaged or cut short" in output.read_text()
 
 
 def test_the_charts_alone_are_well_formed(recording, tmp_path):
