@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 
@@ -89,8 +90,8 @@ class Terminal:
 
     def exit_status(self):
         def status():
-            # tmux can miss the SIGCHLD of a pane, and then reaps it only with its next child.
-            self.tmux("run-shell", "true")
+            # tmux can miss the SIGCHLD of a pane.
+            os.kill(int(self.property("pid")), signal.SIGCHLD)
             return self.property("pane_dead_status")
 
         return int(wait_until(status, lambda: f"an exit from:\n{self.text()}"))
