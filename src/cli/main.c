@@ -1,12 +1,10 @@
 /* Picks the command, parses its options, runs it, and turns the outcome into an exit status. */
 #include <errno.h>
-#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "config.h"
@@ -26,13 +24,6 @@ static const struct command *find_command(const char *name, struct error *error)
     return NULL;
 }
 
-static bool check_log(const struct options *options, struct error *error)
-{
-    int log = options->log ? file_create(options->log, O_WRONLY | O_APPEND, error) : -1;
-
-    return !options->log || (log >= 0 && close(log) == 0);
-}
-
 static bool run_command(const struct command *command, char **words, struct options *options,
                         struct error *error)
 {
@@ -42,7 +33,7 @@ static bool run_command(const struct command *command, char **words, struct opti
     if (good && options->help)
         help_print(stdout, command);
     else if (good)
-        good = check_log(options, error) && command->run(options, settings, error);
+        good = output_check_log(options, error) && command->run(options, settings, error);
     if (command->free_settings)
         command->free_settings(settings);
     free(settings);

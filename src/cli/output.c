@@ -156,3 +156,20 @@ bool output_spares(const struct options *options, const char *recording, struct 
     return !same_file(strcmp(recording, "-") == 0 ? "/dev/stdin" : recording, options->output) ||
            fail_usage(error, "-o would overwrite the recording; choose another name");
 }
+
+bool output_check_log(const struct options *options, struct error *error)
+{
+    if (!options->log)
+        return true;
+
+    int log = file_create(options->log, O_WRONLY | O_APPEND, error);
+    if (log < 0)
+        return false;
+    close(log);
+
+    bool taken = same_file(options->log, options->output) ||
+                 same_file(options->log, options->record) ||
+                 (options->arguments.count && same_file(options->log, options->arguments.items[0]));
+    return !taken ||
+           fail_usage(error, "--log would write into %s; give it a file of its own", options->log);
+}

@@ -24,3 +24,5 @@ enum format output_format(const struct options *options);
 bool output_check(const struct options *options, FILE *stream, struct error *error);
 /* Takes the outcome so far, and leaves an earlier error alone. `stream` may be NULL. */
 bool output_close(const struct options *options, FILE *stream, bool good, struct error *error);
+/* Fails unless --log can be written, and is neither the output nor a recording. */
+bool output_check_log(const struct options *options, struct error *error);

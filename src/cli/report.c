@@ -1,4 +1,6 @@
 /* hptop report: a recording as text, or as one page for an incident ticket. */
+#include <string.h>
+
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/playback.h"
@@ -21,11 +23,13 @@ static bool choose_format(const struct options *options, const char *given, int 
                           struct error *error)
 {
     static const char *const names[] = { "text", "json", "csv", "html", "svg", NULL };
-    const char *output = options->output ? options->output : "";
+    const char *suffix = strrchr(options->output ? options->output : "", '.');
 
-    *format = text_ends_with(output, ".html") || text_ends_with(output, ".htm") ? AS_HTML
-              : text_ends_with(output, ".svg")                                  ? AS_SVG
-                                               : (int)output_format(options);
+    *format = (int)output_format(options);
+    if (suffix && (strcasecmp(suffix, ".html") == 0 || strcasecmp(suffix, ".htm") == 0))
+        *format = AS_HTML;
+    if (suffix && strcasecmp(suffix, ".svg") == 0)
+        *format = AS_SVG;
     return !given || parse_choice(given, names, "format", format, error);
 }
 

@@ -156,6 +156,7 @@ static int spawn_with_input(const char *program, int input, pid_t *pid)
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 
     int cause = posix_spawnp(pid, program, &files, &attributes, (char *[]){ (char *)program, NULL },
                              environ);

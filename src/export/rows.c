@@ -58,6 +58,9 @@ void row_export_print(struct row_export *export, const struct query *query)
     const struct stamp *stamp = &query->frame->stamp;
     int indented = export->format == FORMAT_TEXT ? query_tree_column(query) : NO_COLUMN;
 
+    /* Most intervals have no finding, and would bury those that do. */
+    if (export->format == FORMAT_TEXT && query->view == &views[VIEW_FINDINGS] && !query->rows.count)
+        return;
     buffer_clear(&export->time);
     clock_format_utc(&export->time, stamp->wall);
     if (export->format == FORMAT_TEXT)

@@ -141,6 +141,12 @@ def test_a_signal_closes_the_recording(path, spawn, number):
     assert (last.type, last.end) == (format.SUMMARY, path.stat().st_size)
 
 
+def test_the_log_is_not_written_into_the_recording(path):
+    assert "--log would write" in refusal("record", "-o", path, "--log", path, *QUICK, "-n", 1)
+    hptop("record", "-o", path, *QUICK, "-n", 1)
+    assert "--log would write" in refusal("dump", path, "--log", path)
+
+
 def test_kill_9_loses_no_finished_interval(path, spawn):
     """dump prints each sample as it is taken, and so tells which there were."""
     recorder = spawn(
