@@ -5,6 +5,8 @@
 
 #include "base/scan.h"
 
+enum { HIGHEST_CPU = 16383 };
+
 bool target_init(struct target *target, enum target_kind kind, struct error *error)
 {
     *target = (struct target){ .kind = kind, .host = host_open(error) };
@@ -102,7 +104,7 @@ void target_list_cpus(const struct target *target, cpu_list *cpus)
 
     cpus->count = 0;
     for (int64_t first, last; online && scan_range(&online, &first, &last);)
-        while (first <= last)
+        while (first >= (int64_t)cpus->count && first <= MIN(last, HIGHEST_CPU))
             ARRAY_PUSH(cpus, (int)first++);
     for (int cpu = 0; !online && cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
         ARRAY_PUSH(cpus, cpu);

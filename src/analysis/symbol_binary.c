@@ -148,6 +148,18 @@ static bool find_debug_file(struct binary *binary)
             try_path(binary, &binary->debug, wanted, DEBUG_FOLDER "%.*s%s", folder, path, link));
 }
 
+/* libdw 0.188 reads past a string that its section does not end. It unpacks them as it begins. */
+static Dwarf *begin_dwarf(const struct elf_file *file)
+{
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+    if (dwarf && !elf_file_ends_strings(file)) {
+        dwarf_end(dwarf);
+        return NULL;
+    }
+    return dwarf;
+}
+
 /* dwz(1) moves what several files share into one more. Left alone, libdw would open any path. */
 static bool find_shared_dwarf(struct binary *binary)
 {
@@ -166,7 +178,7 @@ static bool find_shared_dwarf(struct binary *binary)
         !(in_folder &&
           try_path(binary, &binary->shared_debug, wanted, DEBUG_FOLDER "/%s", in_folder)))
         return false;
-    binary->shared_dwarf = dwarf_begin_elf(binary->shared_debug.elf, DWARF_C_READ, NULL);
+    binary->shared_dwarf = begin_dwarf(&binary->shared_debug);
     if (!binary->shared_dwarf)
         return false;
     dwarf_setalt(binary->dwarf, binary->shared_dwarf);
@@ -179,8 +191,7 @@ static void open_dwarf(struct binary *binary)
     if (binary->dwarf_opened)
         return;
     binary->dwarf_opened = true;
-    binary->dwarf = dwarf_begin_elf(binary->debug.elf ? binary->debug.elf : binary->file.elf,
-                                    DWARF_C_READ, NULL);
+    binary->dwarf = begin_dwarf(binary->debug.elf ? &binary->debug : &binary->file);
     if (binary->dwarf && !find_shared_dwarf(binary)) {
         dwarf_end(binary->dwarf);
         binary->dwarf = NULL;

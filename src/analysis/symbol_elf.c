@@ -117,6 +117,26 @@ bool elf_file_changed(const struct elf_file *file)
             now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec);
 }
 
+bool elf_file_ends_strings(const struct elf_file *file)
+{
+    size_t names;
+    GElf_Shdr header;
+
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+        bool of_strings = name && (strstr(name, "debug_line_str") ||
+                                   (strstr(name, "debug_str") && !strstr(name, "_offsets")));
+        const Elf_Data *data = of_strings ? elf_getdata(section, NULL) : NULL;
+
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 bool elf_file_has(const struct elf_file *file, const char *section)
 {
     GElf_Shdr header;

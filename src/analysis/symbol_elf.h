@@ -32,6 +32,8 @@ void elf_file_close(struct elf_file *file);
 bool elf_file_changed(const struct elf_file *file);
 /* Whether it has a section of that name, with contents. */
 bool elf_file_has(const struct elf_file *file, const char *section);
+/* Whether each of DWARF's sections of strings ends with a NUL. */
+bool elf_file_ends_strings(const struct elf_file *file);
 
 /* Writes an identifier of `size` bytes as struct elf_file has it. */
 void build_id_format(char text[2 * LONGEST_BUILD_ID + 1], const void *bytes, size_t size);
