@@ -21,7 +21,8 @@ static void check(int holds, const char *condition, int line)
     exit(EXIT_FAILURE);
 }
 
-static void *touch(void *unused)
+/* Checking these writes would fault in shadow memory too. */
+__attribute__((no_sanitize("address", "thread"))) static void *touch(void *unused)
 {
     size_t page = sysconf(_SC_PAGESIZE);
     volatile char *memory =

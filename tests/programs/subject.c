@@ -43,9 +43,8 @@ static void say_ready(void)
     fflush(stdout);
 }
 
-static uint64_t churn(long length)
+static uint64_t stir(volatile uint64_t *cells, long length)
 {
-    volatile uint64_t cells[CELLS] = { 0 };
     uint64_t hash = 1;
 
     for (long i = 0; i < length; i++) {
@@ -56,14 +55,20 @@ static uint64_t churn(long length)
     return hash;
 }
 
+static uint64_t churn(long length)
+{
+    return stir((uint64_t[CELLS]){ 0 }, length);
+}
+
 static void steady(long wanted)
 {
+    uint64_t cells[CELLS] = { 0 };
     long done = 0;
 
     if (!wanted)
         say_ready();
     for (; wanted ? done < wanted : !ended; done++)
-        churn(ROUND_LENGTH);
+        stir(cells, ROUND_LENGTH);
     if (!wanted)
         printf("%ld\n", done);
 }
