@@ -78,29 +78,51 @@ void actions_handle(struct screen *screen, struct input input)
     }
 }
 
-/* A finding adds its key, but never hides the way back to live or to the whole machine. */
-const char *actions_hints(struct screen *screen)
-{
-    bool finding = !screen->opened.count && screen_frame(screen)->tables[ENTITY_FINDING].count;
+enum situation {
+    FINDING = 1 << 0,
+    PAUSED = 1 << 1,
+    OPENED = 1 << 2,
+    ATTACHED = 1 << 3,
+    REPLAY = 1 << 4,
+};
 
-    if (finding && !screen->following)
-        return "?\thelp\n!\tculprit\nt T\tstep\nL\tlive\nEnter\topen\n[ ]\tpeaks\nj\tjump\n"
-               "P\tplay\n/\tfilter\nc m b\tsort\nq\tquit";
-    if (finding && screen->attachment.path)
-        return "?\thelp\n!\tculprit\nEnter\topen\nA\tdetach\nt T\trewind\ns w p o\tinspect\n"
-               "/\tfilter\nc m b\tsort\ni\tdetails\nq\tquit";
-    if (finding)
-        return "?\thelp\n!\tculprit\nEnter\topen\nt T\trewind\ns w p o\tinspect\n/\tfilter\nc m "
-               "b\tsort\ni\tdetails\nq\tquit";
-    if (!screen->following)
-        return "?\thelp\nt T\tstep\n[ "
-               "]\tpeaks\nj\tjump\nP\tplay\nL\tlive\nEnter\topen\n/\tfilter\nc m b\tsort\nq\tquit";
-    if (screen->opened.count)
-        return "?\thelp\nEnter\topen\nEsc\tback\ns\tsystem calls\nw\twaits\np\tflame "
-               "graph\no\tfiles\ni\tdetails\nk\tsignal\nq\tquit";
-    if (screen->attachment.path)
-        return "?\thelp\n/\tfilter\nc m b\tsort\nEnter\topen\nA\tdetach\nt T\trewind\ns w p "
-               "o\tinspect\ni\tdetails\nq\tquit";
-    return "?\thelp\n/\tfilter\nc m b\tsort\nEnter\topen\na\tattach\nt T\trewind\ns w p "
-           "o\tinspect\ni\tdetails\nq\tquit";
+/* The most needed first, as a narrow screen drops those before the last. */
+static const struct hint {
+    const char *keys, *meaning;
+    unsigned when, unless;
+} hints[] = {
+    { "?", "help", 0, 0 },
+    { "!", "culprit", FINDING, OPENED },
+    { "t T", "step", PAUSED, 0 },
+    { "L", "live", PAUSED, REPLAY },
+    { "L", "end", PAUSED | REPLAY, 0 },
+    { "Enter", "open", 0, 0 },
+    { "Esc", "back", OPENED, 0 },
+    { "A", "detach", ATTACHED, OPENED },
+    { "/", "filter", 0, OPENED },
+    { "[ ]", "peaks", PAUSED, 0 },
+    { "j", "jump", PAUSED, 0 },
+    { "P", "play", PAUSED, 0 },
+    { "c m b", "sort", 0, OPENED },
+    { "a", "attach", 0, PAUSED | OPENED | ATTACHED },
+    { "t T", "rewind", 0, PAUSED | OPENED },
+    { "s w p o", "inspect", 0, PAUSED | OPENED | REPLAY },
+    { "s", "system calls", OPENED, PAUSED | REPLAY },
+    { "w", "waits", OPENED, PAUSED | REPLAY },
+    { "p", "flame graph", OPENED, PAUSED | REPLAY },
+    { "o", "files", OPENED, PAUSED | REPLAY },
+    { "i", "details", 0, 0 },
+    { "k", "signal", OPENED, PAUSED | REPLAY },
+    { "q", "quit", 0, 0 },
+};
+
+void actions_add_hints(struct buffer *out, struct screen *screen)
+{
+    unsigned now = (screen_frame(screen)->tables[ENTITY_FINDING].count ? FINDING : 0) |
+                   (screen->following ? 0 : PAUSED) | (screen->opened.count ? OPENED : 0) |
+                   (screen->attachment.path ? ATTACHED : 0) | (screen->start->replay ? REPLAY : 0);
+
+    for (const struct hint *hint = hints; hint < hints + COUNT_OF(hints); hint++)
+        if ((now & hint->when) == hint->when && !(now & hint->unless))
+            buffer_printf(out, "%s%s\t%s", out->length ? "\n" : "", hint->keys, hint->meaning);
 }

@@ -18,7 +18,8 @@ struct action {
 extern const struct action actions[];
 
 void actions_handle(struct screen *screen, struct input input);
-const char *actions_hints(struct screen *screen);
+/* The keys that matter now, as struct panel has them. */
+void actions_add_hints(struct buffer *out, struct screen *screen);
 
 /* navigate.c */
 action_handler act_tab, act_threads, act_move, act_sideways, act_click, act_open, act_back,

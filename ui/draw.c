@@ -122,10 +122,15 @@ static void draw_hints(struct pen *pen, const char *hints, bool replay)
 
 static void draw_last_line(struct screen *screen, const struct panel *panel, struct pen pen)
 {
+    struct buffer hints = { 0 };
+
+    if (!panel)
+        actions_add_hints(&hints, screen);
     if (screen->prompt.question)
         prompt_draw(&screen->prompt, &pen);
     else if (!screen->message)
-        draw_hints(&pen, panel ? panel->hints : actions_hints(screen), screen->start->replay);
+        draw_hints(&pen, panel ? panel->hints : hints.data, screen->start->replay);
+    buffer_free(&hints);
 }
 
 /* A message wraps, since its remedy comes last. Returns the lines that it takes. */
