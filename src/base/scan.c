@@ -85,7 +85,7 @@ char *scan_word(char **text)
 bool scan_range(const char **text, int64_t *first, int64_t *last)
 {
     *text += **text == ',';
-    if (!scan_number(text, first))
+    if (!scan_number(text, first) || *first < 0)
         return false;
     *last = *first;
     if (**text != '-')
