@@ -84,7 +84,7 @@ def sampling() -> None:
             ]
         )
     print_table(
-        "mica sampling a steady loop ",
+        "mica sampling a steady loop",
         [
             "Duty",
             "Instructions",
