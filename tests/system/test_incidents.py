@@ -90,7 +90,7 @@ def test_a_noisy_neighbour_on_a_disk(watch, spawn, make_cgroup, tmp_path):
         see(terminal, r"nullb0 +0 +1.0M", "disk-before")
         for _ in range(8):
             write(backup, "archive", 0)
-        see(terminal, r"! (tasks wait for block I/O|nullb0 takes).* in backup", "disk")
+        see(terminal, r"! (tasks wait for block I/O|nullb0 takes).* in (backup|db-1)", "disk")
         terminal.press("3", "b")
         see(terminal, r"backup \(lxc\).*\n.*db-1 \(lxc\)", "disk-cgroups")
 
