@@ -110,7 +110,7 @@ class Counters(Mapping[str, Optional[float]]):
         return text.decode(errors="replace") if text else None
 
     def user_only(self, name: str) -> bool:
-        """Whether the kernel's share is missing from its value, because counting that was denied."""
+        """Whether the kernel's share is missing from its value, as counting that was denied."""
         return bool(library.hptop_user_only(self._handle, self._name(name)))
 
     def report(
@@ -123,7 +123,7 @@ class Counters(Mapping[str, Optional[float]]):
     ) -> str:
         """The values, with counts and times divided by `operations`.
 
-        `columns` are the caller's own. They come first, and stay for later reports. CSV has a header
+        `columns` are the caller's. They come first and stay for later reports. CSV has a header
         only the first time and when a column was added, so a sweep's reports make one table.
         """
         if format not in FORMATS:
