@@ -88,6 +88,8 @@ def test_a_noisy_neighbour_on_a_disk(watch, spawn, make_cgroup, tmp_path):
         terminal = watch()
         terminal.press("4")
         see(terminal, r"nullb0 +0 +1.0M", "disk-before")
+        # The recording needs a quiet start to go back to.
+        time.sleep(3)
         for _ in range(8):
             write(backup, "archive", 0)
         see(terminal, r"! (tasks wait for block I/O|nullb0 takes).* in (backup|db-1)", "disk")
