@@ -171,8 +171,8 @@ void act_details(struct screen *screen, struct input input UNUSED)
     pager_init(&details->pager, pick.name, compose);
     details->pager.panel.close = close_details;
     details->pager.panel.hints =
-        pick.entity == ENTITY_THREAD || pick.entity == ENTITY_PROCESS ||
-                pick.entity == ENTITY_CGROUP
+        !screen->start->replay && (pick.entity == ENTITY_THREAD || pick.entity == ENTITY_PROCESS ||
+                                   pick.entity == ENTITY_CGROUP)
             ? "s\tsystem calls\nw\twaits\np\tflame graph\no\tfiles\nt T\trewind\nEsc\tback"
             : "t T\trewind\nEsc\tback";
     screen_show(screen, &details->pager.panel);

@@ -94,14 +94,8 @@ static int draw_narrowing(const struct screen *screen, const struct page *page, 
     return 1;
 }
 
-/* Whether a hint's keys are all among those that inspect or signal a running task. */
-static bool needs_machine(const char *hint)
-{
-    return hint[strspn(hint, "swpok ")] == '\t';
-}
-
 /* The last hint is always shown, and the others as far as they fit. */
-static void draw_hints(struct pen *pen, const char *hints, bool replay)
+static void draw_hints(struct pen *pen, const char *hints)
 {
     struct words entries = { 0 };
 
@@ -111,8 +105,7 @@ static void draw_hints(struct pen *pen, const char *hints, bool replay)
         int reserved =
             i + 1 < entries.count ? (int)strlen(entries.items[entries.count - 1]) + 2 : 0;
 
-        if ((int)strlen(meaning) + 2 + reserved > pen_room(pen) ||
-            (replay && needs_machine(meaning)))
+        if ((int)strlen(meaning) + 2 + reserved > pen_room(pen))
             continue;
         pen_printf(pen, STYLE_BOLD, " %s", strsep(&meaning, "\t"));
         pen_printf(pen, STYLE_DIM, " %s ", meaning ? meaning : "");
@@ -129,7 +122,7 @@ static void draw_last_line(struct screen *screen, const struct panel *panel, str
     if (screen->prompt.question)
         prompt_draw(&screen->prompt, &pen);
     else if (!screen->message)
-        draw_hints(&pen, panel ? panel->hints : hints.data, screen->start->replay);
+        draw_hints(&pen, panel ? panel->hints : hints.data);
     buffer_free(&hints);
 }
 
