@@ -96,7 +96,7 @@ static bool find_tasks(const struct options *options, struct target *target, str
 {
     struct scope scope = options->scope;
 
-    if (!name_check_tasks(options, error))
+    if (!check_user(scope.user, error) || !check_ids(&scope, target->host, error))
         return false;
     if (!scope.comm && !scope.user && !target->cgroup) {
         ARRAY_EACH(pid, &scope.pids)

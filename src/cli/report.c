@@ -1,7 +1,6 @@
 /* hptop report: a recording as text, or as one page for an incident ticket. */
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/output.h"
 #include "cli/playback.h"
 #include "cli/rules.h"

@@ -81,9 +81,8 @@ static int by_start(const void *one, const void *other)
     const struct episode *first = *(const struct episode *const *)one,
                          *second = *(const struct episode *const *)other;
 
-    if (first->first_wall != second->first_wall)
-        return first->first_wall < second->first_wall ? -1 : 1;
-    return (first > second) - (first < second);
+    return first->first_wall != second->first_wall ? COMPARE(first->first_wall, second->first_wall)
+                                                   : COMPARE(first, second);
 }
 
 /* A rule that must hold for longer is noticed later, though its trouble may have come first. */
